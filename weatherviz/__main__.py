@@ -1,0 +1,5 @@
+import sys
+
+from weatherviz.cli import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Running trained networks: weight files, back ends and the detector."""

@@ -1,0 +1,79 @@
+"""The weights file: half-precision safetensors whose metadata says what the tensors are."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from safetensors import SafetensorError, safe_open
+
+from weatherviz.errors import InputError
+from weatherviz.files import replacing
+from weatherviz.models import Architecture
+
+if TYPE_CHECKING:
+    from weatherviz.nets.network import Network
+
+FORMAT = "weatherviz-weights"
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Weights:
+    """A weights file and its metadata. `training` lists the runs that made it, oldest first."""
+
+    path: Path
+    architecture: Architecture
+    names: tuple[str, ...]
+    training: list[dict[str, Any]]
+
+    @classmethod
+    def open(cls, path: Path) -> "Weights":
+        """Read the metadata only, which needs no torch."""
+        try:
+            with safe_open(path, "numpy") as file:
+                metadata = file.metadata() or {}
+        except (OSError, SafetensorError) as error:
+            raise InputError(f"{path} is not a readable safetensors file: {error}") from error
+        if metadata.get("format") != FORMAT:
+            raise InputError(f"{path} was not made by `weatherviz train`.")
+        if (version := metadata.get("format_version")) != str(FORMAT_VERSION):
+            raise InputError(f"{path} has weights format {version}, which needs a newer weatherviz.")
+        try:
+            fields = json.loads(metadata["architecture"])
+            architecture = Architecture(**{k: tuple(v) if isinstance(v, list) else v for k, v in fields.items()})
+            return cls(path, architecture, tuple(json.loads(metadata["classes"])), json.loads(metadata["training"]))
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(f"{path} has damaged metadata: {error}") from error
+
+    def network(self) -> "Network":
+        """A new float32 network holding these weights."""
+        from safetensors.torch import load_file
+
+        from weatherviz.nets.network import Network
+
+        network = Network(self.architecture, len(self.names))
+        try:
+            network.load_state_dict(load_file(self.path))
+        except RuntimeError as error:
+            raise InputError(f"{self.path} holds tensors that do not fit the architecture it names.") from error
+        return network.eval()
+
+    def save(self, network: "Network") -> None:
+        from safetensors.torch import save
+
+        tensors = {
+            key: (tensor.half() if tensor.is_floating_point() else tensor).cpu().contiguous()
+            for key, tensor in network.state_dict().items()
+        }
+        if not all(tensor.isfinite().all() for tensor in tensors.values()):
+            raise InputError("The weights do not fit half precision; train with a lower --rate.")
+        metadata = {
+            "format": FORMAT,
+            "format_version": str(FORMAT_VERSION),
+            "architecture": json.dumps(asdict(self.architecture)),
+            "classes": json.dumps(self.names),
+            "training": json.dumps(self.training),
+        }
+        with replacing(self.path) as scratch:
+            scratch.write_bytes(save(tensors, metadata))

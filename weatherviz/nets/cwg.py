@@ -1,0 +1,71 @@
+"""Cross-weighted grid feature pyramid (FGCV-Det's CWG-FPN)."""
+
+import torch
+from torch import Tensor, nn
+from ultralytics.nn.modules import C3k2, Conv
+
+GRID = (
+    ("a4", "B5", "B4"),
+    ("a3", "a4", "B3"),
+    ("a2", "a3", "B2"),
+    ("b3", "a2", "a3"),
+    ("b4", "b3", "a4"),
+    ("c3", "b4", "b3"),
+    ("c2", "c3", "a2"),
+    ("d3", "c2", "c3"),
+    ("d4", "d3", "b4"),
+)
+"""Each node, its input from the next level, and its input from its own. Digits are levels; B is the backbone."""
+
+OUTPUTS = ("c2", "d3", "d4")
+
+
+class WeightedConcat(nn.Module):
+    """Concatenation with one learned, normalised weight per channel (Eq. 16)."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.ones(channels))
+
+    def shares(self) -> Tensor:
+        """The weights as applied. They average 1, not 1/C, or BatchNorm's epsilon would swamp the signal."""
+        weight = self.weight.relu()
+        return weight / (weight.sum() + 1e-4) * weight.numel()
+
+    def forward(self, maps: list[Tensor]) -> Tensor:
+        joined = torch.cat(maps, 1)
+        return joined * self.shares().to(joined.dtype)[:, None, None]
+
+
+class Node(nn.Module):
+    """Brings a neighbouring level to this one's size and fuses the two."""
+
+    def __init__(self, neighbour: int, own: int, channels_out: int, *, upward: bool) -> None:
+        super().__init__()
+        self.resize = nn.Upsample(scale_factor=2) if upward else Conv(neighbour, neighbour, 3, 2)
+        self.concat = WeightedConcat(neighbour + own)
+        self.fuse = C3k2(neighbour + own, channels_out)
+
+    def forward(self, neighbour: Tensor, own: Tensor) -> Tensor:
+        return self.fuse(self.concat([self.resize(neighbour), own]))
+
+
+class CWGFPN(nn.Module):
+    """Four sweeps over the backbone's levels 2 to 5, giving maps at P2, P3 and P4."""
+
+    strides = (4, 8, 16)
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        channels = {"B2": 4 * width, "B3": 8 * width, "B4": 8 * width, "B5": 16 * width}
+        self.nodes = nn.ModuleDict()
+        for name, neighbour, own in GRID:
+            channels[name] = width * 2 ** (int(name[1]) - 1)
+            self.nodes[name] = Node(channels[neighbour], channels[own], channels[name], upward=neighbour[1] > name[1])
+        self.channels = tuple(channels[name] for name in OUTPUTS)
+
+    def forward(self, b2: Tensor, b3: Tensor, b4: Tensor, b5: Tensor) -> list[Tensor]:
+        maps = {"B2": b2, "B3": b3, "B4": b4, "B5": b5}
+        for name, neighbour, own in GRID:
+            maps[name] = self.nodes[name](maps[neighbour], maps[own])
+        return [maps[name] for name in OUTPUTS]

@@ -1,0 +1,95 @@
+"""Backbone, neck and head, put together as an `Architecture` says."""
+
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+from ultralytics.nn.modules import C2PSA, SPPF, C3k2, Conv, Detect
+from ultralytics.utils.torch_utils import fuse_conv_and_bn, initialize_weights
+
+from weatherviz.models import SCALES, Architecture
+from weatherviz.nets.apconv import APConv
+from weatherviz.nets.cwg import CWGFPN
+from weatherviz.nets.dsa import DSABottleneck
+from weatherviz.nets.fewt import FEWT
+from weatherviz.nets.hd import HDBottleneck
+from weatherviz.nets.panet import PANet
+
+NECK_INPUT_LAYERS = (2, 4, 6, 10)
+
+
+def _backbone(architecture: Architecture) -> nn.ModuleList:
+    def halve(layer: int, channels_in: int, channels_out: int) -> nn.Module:
+        if layer in architecture.fewt_layers:
+            return FEWT(channels_in, channels_out)
+        if layer in architecture.apconv_layers:
+            return APConv(channels_in, channels_out)
+        return Conv(channels_in, channels_out, 3, 2)
+
+    def stage(channels_in: int, channels_out: int, *, deep: bool) -> nn.Module:
+        block: Any = C3k2(channels_in, channels_out, c3k=deep, e=0.5 if deep else 0.25)
+        bottlenecks = block.m[0].m if deep else block.m
+        for index, stock in enumerate(list(bottlenecks)):
+            channels, hidden = stock.cv1.conv.in_channels, stock.cv1.conv.out_channels
+            if architecture.dsa:
+                bottlenecks[index] = DSABottleneck(channels, hidden)
+            elif architecture.hd:
+                bottlenecks[index] = HDBottleneck(channels)
+        return block
+
+    w = SCALES[architecture.scale]
+    pyramid = SPPF(16 * w, 16 * w)
+    pyramid.cv1.act = nn.SiLU()  # Ultralytics' block defaults to YOLO26's, which has no activation here.
+    return nn.ModuleList(
+        [
+            halve(0, 3, w),
+            halve(1, w, 2 * w),
+            stage(2 * w, 4 * w, deep=False),
+            halve(3, 4 * w, 4 * w),
+            stage(4 * w, 8 * w, deep=False),
+            halve(5, 8 * w, 8 * w),
+            stage(8 * w, 8 * w, deep=True),
+            halve(7, 8 * w, 16 * w),
+            stage(16 * w, 16 * w, deep=True),
+            pyramid,
+            C2PSA(16 * w, 16 * w),
+        ]
+    )
+
+
+class Network(nn.Module):
+    """A detector network. It reads (B, 3, H, W) RGB in 0 to 1, with H and W multiples of 32."""
+
+    def __init__(self, architecture: Architecture, classes: int) -> None:
+        super().__init__()
+        width = SCALES[architecture.scale]
+        self.backbone = _backbone(architecture)
+        self.neck = CWGFPN(width) if architecture.cwg else PANet(width, hmfm=architecture.hmfm)
+        self.head = Detect(classes, ch=self.neck.channels)
+        self.head.stride = torch.tensor(self.neck.strides, dtype=torch.float32)
+        self.head.bias_init()
+        initialize_weights(self)
+
+    def features(self, images: Tensor) -> list[Tensor]:
+        """The three maps that the head reads, finest first."""
+        x, levels = images, []
+        for index, layer in enumerate(self.backbone):
+            x = layer(x)
+            if index in NECK_INPUT_LAYERS:
+                levels.append(x)
+        return self.neck(*levels)
+
+    def forward(self, images: Tensor) -> dict[str, Any]:
+        """Undecoded output for A anchors: ``boxes`` (B, 64, A), ``scores`` (B, classes, A) and the maps, ``feats``.
+
+        The head's own decoding is left out: it caches anchors on the module, which threads would race for.
+        """
+        return self.head.forward_head(self.features(images), **self.head.one2many)
+
+    def fuse(self) -> Self:
+        """Fold BatchNorm into the convolutions, for inference only."""
+        for module in self.eval().modules():
+            if isinstance(module, Conv) and isinstance(module.bn, nn.BatchNorm2d):
+                module.conv = fuse_conv_and_bn(module.conv, module.bn)
+                module.bn = nn.Identity()  # type: ignore[assignment]
+        return self

@@ -1,0 +1,1 @@
+"""Training: samplers, losses, the optimiser and the loop."""

@@ -1,0 +1,127 @@
+"""A training run from data set to weights file."""
+
+import hashlib
+import json
+import math
+import time
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import torch
+from tqdm import tqdm
+
+from weatherviz.data.dataset import Split
+from weatherviz.errors import InputError
+from weatherviz.inference.weights import Weights
+from weatherviz.models import Architecture, assemble
+from weatherviz.nets.network import Network
+from weatherviz.training.folder import RunFolder
+from weatherviz.training.recipes import FAST_CROPS, PAPER_EPOCHS, RECIPES, Settings
+from weatherviz.training.sampler import Batch, Sampler
+from weatherviz.training.trainer import Trainer
+
+LOG_EVERY_STEPS = 25
+CHECKPOINT_EVERY_SECONDS = 60.0
+
+
+def train(split: Split, settings: Settings, out: Path, start: Weights | None = None) -> Weights:
+    """Train a model into the folder `out`, or go on with the same run if the folder holds its checkpoint."""
+    architecture, box_loss = assemble(settings.model, settings.scale)
+    recipe = RECIPES[settings.recipe]
+    recipe = replace(recipe, rate=settings.rate or recipe.rate)
+    crops = settings.crops or (FAST_CROPS if settings.recipe == "fast" else PAPER_EPOCHS * len(split.samples))
+    steps = math.ceil(crops / settings.batch)
+    identity = asdict(replace(settings, crops=steps * settings.batch, rate=recipe.rate)) | {
+        "data_sha256": _fingerprint(split),
+        "start_sha256": hashlib.sha256(start.path.read_bytes()).hexdigest() if start else None,
+    }
+    sampler = Sampler(split, settings.seed, settings.mix)
+    torch.manual_seed(settings.seed)
+    trainer = Trainer(_first_network(architecture, split.names, start), box_loss, recipe, steps)
+    folder = RunFolder(out, identity)
+    folder.restore(trainer)
+    _run_steps(trainer, _batches(sampler, trainer, settings.batch), folder, settings)
+
+    record = identity | {
+        "dataset": split.dataset,
+        "images": len(split.samples),
+        "box_loss": box_loss,
+        "device": trainer.device.type,
+        "precision": str(trainer.dtype).removeprefix("torch."),
+        "minutes": folder.log[-1]["minutes"],
+    }
+    weights = Weights(folder.weights, architecture, split.names, [*(start.training if start else []), record])
+    weights.save(trainer.average)
+    return weights
+
+
+def _fingerprint(split: Split) -> str:
+    digest = hashlib.sha256(json.dumps(split.names).encode())
+    for sample in split.samples:
+        digest.update(json.dumps([sample.path.name, sample.class_id.tolist()]).encode() + sample.xyxy.tobytes())
+    return digest.hexdigest()
+
+
+def _first_network(architecture: Architecture, names: tuple[str, ...], start: Weights | None) -> Network:
+    network = Network(architecture, len(names))
+    if start is None:
+        return network
+    if start.architecture != architecture:
+        raise InputError(f"{start.path} holds another architecture or scale than the model to train.")
+    tensors = start.network().state_dict()
+    if start.names != names:
+        # The class branch means nothing for other classes, or for the same ones in another order.
+        tensors |= network.head.cv3.state_dict(prefix="head.cv3.")
+    network.load_state_dict(tensors)
+    return network
+
+
+def _batches(sampler: Sampler, trainer: Trainer, count: int) -> Iterator[Batch]:
+    """The batches of the remaining steps, cut ahead of time so that a GPU does not wait for them."""
+    recipe = trainer.recipe
+
+    def cut(step: int) -> Batch:
+        final = step >= (1 - recipe.final_share) * trainer.steps
+        size = recipe.final_size if final else recipe.size
+        if recipe.sampling == "mosaic":
+            return sampler.mosaics(step, count, size, single=final)
+        return sampler.strips(step, count, size)
+
+    workers = min(torch.get_num_threads(), 8)
+    ahead: deque[Future[Batch]] = deque()
+    with ThreadPoolExecutor(workers) as pool:
+        for step in range(trainer.step, trainer.steps):
+            ahead.append(pool.submit(cut, step))
+            if len(ahead) > workers:
+                yield ahead.popleft().result()
+        yield from (future.result() for future in ahead)
+
+
+def _run_steps(trainer: Trainer, batches: Iterator[Batch], folder: RunFolder, settings: Settings) -> None:
+    saved_at = time.monotonic()
+    began = saved_at - (60 * folder.log[-1]["minutes"] if folder.log else 0)
+    losses = []
+    progress = tqdm(batches, settings.model, trainer.steps, initial=trainer.step, unit="step", mininterval=1)
+    for batch in progress:
+        rate = trainer.rate
+        losses.append(trainer.learn(batch))
+        finished = trainer.step == trainer.steps
+        if finished or trainer.step % LOG_EVERY_STEPS == 0:
+            means = [round(mean, 4) for mean in torch.stack(losses).mean(0).tolist()]
+            losses.clear()
+            named = dict(zip(("box_loss", "class_loss", "dfl_loss"), means, strict=True))
+            row = {
+                "step": trainer.step,
+                "crops": trainer.step * settings.batch,
+                "minutes": round((time.monotonic() - began) / 60, 2),
+                "rate": round(rate, 6),
+                **named,
+            }
+            folder.record(row | ({"paddings": json.dumps(trainer.paddings())} if trainer.paddings() else {}))
+            progress.set_postfix(named, refresh=False)
+        if finished or time.monotonic() - saved_at > CHECKPOINT_EVERY_SECONDS:
+            folder.save(trainer)
+            saved_at = time.monotonic()
