@@ -1,5 +1,6 @@
 """The one image decoder: every input becomes upright 8-bit RGB."""
 
+import io
 import os
 from pathlib import Path
 from typing import IO
@@ -8,7 +9,7 @@ import cv2
 import numpy as np
 import pillow_heif
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageCms
 
 from weatherviz.errors import InputError
 
@@ -18,18 +19,109 @@ Pixels = NDArray[np.uint8]
 ImageInput = str | os.PathLike[str] | Image.Image | np.ndarray
 
 MAX_MEGAPIXELS = 100
-SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".bmp", ".heic", ".heif", ".avif"}
+SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".heic", ".heif", ".avif"}
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "AVIF", "HEIF")
+
+# `ImageOps.exif_transpose` also rewrites the EXIF block, which fails on the malformed tags that some cameras write.
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 Image.init()
 pillow_heif.register_heif_opener()
 
 
-def read_image(image: ImageInput) -> Pixels:
+def read_image(image: ImageInput, name: str | None = None) -> Pixels:
+    """Decode a file, a PIL image or an array. The result may share memory with an array, so do not write to it.
+
+    Args:
+        name: What error messages call the image, in place of its path.
+    """
     if isinstance(image, np.ndarray):
-        return image
-    with open(image, "rb") as file:
-        return np.asarray(ImageOps.exif_transpose(Image.open(file)).convert("RGB"))
+        return _from_array(image, name or "The array")
+    if not isinstance(image, str | os.PathLike | Image.Image):
+        raise TypeError(f"Expected a path, a PIL image or an RGB array, not {type(image).__name__}.")
+    name = name or ("The image" if isinstance(image, Image.Image) else os.fspath(image))
+    try:
+        if isinstance(image, Image.Image):
+            return _from_pil(image, name)
+        with open(image, "rb") as file:
+            return _from_pil(_open(file, name), name)
+    except InputError:
+        raise
+    except Exception as error:  # Decoders report damage with every kind of exception.
+        cause = f"cannot be read: {error.strerror}" if getattr(error, "strerror", None) else f"is damaged: {error}"
+        raise InputError(f"{name} {cause.strip().rstrip('.')}.") from error
+
+
+def _open(file: IO[bytes], name: str) -> Image.Image:
+    # Not `Image.open`: Ultralytics replaces it with a version that runs pip when a file is not recognised.
+    prefix = file.read(16)
+    file.seek(0)
+    for factory, accepts in (Image.OPEN[key] for key in _FORMATS):
+        if accepts and accepts(prefix) is True:
+            return factory(file, "")
+    kinds = "a JPEG, PNG, WebP, TIFF, BMP, HEIC or AVIF image"
+    raise InputError(f"{name} is not {kinds}." if prefix else f"{name} is an empty file.")
+
+
+def _check_size(width: int, height: int, name: str) -> None:
+    if width * height > MAX_MEGAPIXELS * 1e6:
+        raise InputError(f"{name} is too large: {width:,} x {height:,} is over the limit of {MAX_MEGAPIXELS} megapixels.")
+    if width * height == 0:
+        raise InputError(f"{name} has no pixels.")
+
+
+def _from_pil(image: Image.Image, name: str) -> Pixels:
+    _check_size(*image.size, name)
+    image.load()  # Before reading the orientation: some decoders apply it themselves and clear it.
+    if (turn := _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))) is not None:
+        image = image.transpose(turn)
+    if image.mode.startswith(("I", "F")):
+        values = np.asarray(image)
+        if image.mode != "F" and 0 <= values.min() <= values.max() < 2**16:
+            values = values.astype(np.uint16)
+        return _from_array(values, name)
+    if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
+        image = ImageCms.profileToProfile(image, io.BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode="RGB") or image
+    mode = "RGBA" if image.has_transparency_data else "RGB"
+    return _from_array(np.asarray(image if image.mode == mode else image.convert(mode)), name)
+
+
+def _from_array(values: np.ndarray, name: str) -> Pixels:
+    if values.ndim == 2:
+        values = values[..., None]
+    if values.ndim != 3 or values.shape[2] not in (1, 3, 4):
+        raise InputError(f"{name} has shape {values.shape}; expected height x width x 3, in RGB order.")
+    _check_size(values.shape[1], values.shape[0], name)
+    if values.dtype == np.uint16:
+        values = (values >> 8).astype(np.uint8)
+    elif values.dtype.kind == "f" and 0 <= values.min() <= values.max() <= 1:
+        values = (values * 255).round().astype(np.uint8)
+    elif values.dtype != np.uint8:
+        raise InputError(
+            f"{name} holds {values.dtype} values from {values.min()} to {values.max()}; "
+            "expected uint8, uint16, or floats from 0 to 1."
+        )
+    if values.shape[2] == 4:
+        # What lies under fully transparent pixels is invisible to the user. An all-zero alpha is an unused channel.
+        hidden, values = values[..., 3] == 0, values[..., :3].copy()
+        if not hidden.all():
+            values[hidden] = 255
+    return np.ascontiguousarray(values.repeat(3, 2) if values.shape[2] == 1 else values)
+
+
+def encode_jpeg(pixels: Pixels) -> bytes:
+    """A JPEG with full colour resolution, which thin coloured lines need."""
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "JPEG", quality=90, subsampling=0)
+    return file.getvalue()
 
 
 def find_images(folder: Path) -> list[Path]:
@@ -53,3 +145,9 @@ def fit(size_wh: tuple[int, int], long_side: int) -> tuple[int, int]:
     """The size of the same shape with the given long side."""
     scale = long_side / max(size_wh)
     return max(round(size_wh[0] * scale), 1), max(round(size_wh[1] * scale), 1)
+
+
+def shrink(pixels: Pixels, long_side: int) -> Pixels:
+    """The image with a long side of at most `long_side`."""
+    size_wh = (pixels.shape[1], pixels.shape[0])
+    return resize(pixels, fit(size_wh, long_side)) if max(size_wh) > long_side else pixels

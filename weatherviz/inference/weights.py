@@ -1,6 +1,7 @@
 """The weights file: half-precision safetensors whose metadata says what the tensors are."""
 
 import json
+import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,13 +10,17 @@ from safetensors import SafetensorError, safe_open
 
 from weatherviz.errors import InputError
 from weatherviz.files import replacing
-from weatherviz.models import Architecture
+from weatherviz.models import MODELS, Architecture
 
 if TYPE_CHECKING:
     from weatherviz.nets.network import Network
 
 FORMAT = "weatherviz-weights"
 FORMAT_VERSION = 1
+
+_PACKAGE = Path(__file__).parents[1]
+SHIPPED = _PACKAGE / "weights" if (_PACKAGE / "weights").is_dir() else _PACKAGE.parent / "weights"
+"""Inside the package when installed from a wheel; beside it in a clone."""
 
 
 @dataclass(frozen=True)
@@ -28,8 +33,11 @@ class Weights:
     training: list[dict[str, Any]]
 
     @classmethod
-    def open(cls, path: Path) -> "Weights":
-        """Read the metadata only, which needs no torch."""
+    def open(cls, name_or_path: str | os.PathLike[str]) -> "Weights":
+        """Read the metadata of a shipped model or of a file. This needs no torch."""
+        path = SHIPPED / f"{name_or_path}.safetensors" if name_or_path in MODELS else Path(name_or_path).absolute()
+        if not path.is_file():
+            raise InputError(f"{name_or_path} is neither a weights file nor one of the models: {', '.join(MODELS)}.")
         try:
             with safe_open(path, "numpy") as file:
                 metadata = file.metadata() or {}
@@ -53,8 +61,13 @@ class Weights:
         from weatherviz.nets.network import Network
 
         network = Network(self.architecture, len(self.names))
+        tensors = load_file(self.path)
+        if not all(tensor.isfinite().all() for tensor in tensors.values()):
+            raise InputError(f"{self.path} is damaged: it holds values that are not finite.")
+        for key in [key for key in tensors if key.endswith(".running_std")]:
+            tensors[key.removesuffix("std") + "var"] = tensors.pop(key).float().square()
         try:
-            network.load_state_dict(load_file(self.path))
+            network.load_state_dict(tensors)
         except RuntimeError as error:
             raise InputError(f"{self.path} holds tensors that do not fit the architecture it names.") from error
         return network.eval()
@@ -62,9 +75,13 @@ class Weights:
     def save(self, network: "Network") -> None:
         from safetensors.torch import save
 
+        state = network.state_dict()
+        # BatchNorm's variances can leave half precision's range at either end; their roots do not.
+        for key in [key for key in state if key.endswith(".running_var")]:
+            state[key.removesuffix("var") + "std"] = state.pop(key).sqrt()
         tensors = {
             key: (tensor.half() if tensor.is_floating_point() else tensor).cpu().contiguous()
-            for key, tensor in network.state_dict().items()
+            for key, tensor in state.items()
         }
         if not all(tensor.isfinite().all() for tensor in tensors.values()):
             raise InputError("The weights do not fit half precision; train with a lower --rate.")

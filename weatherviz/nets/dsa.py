@@ -17,18 +17,18 @@ def sample_rows(values: Tensor, offsets: Tensor) -> Tensor:
 
     Args:
         values: (B, H, W, C).
-        offsets: (B, H, W, K), in columns.
+        offsets: (B, H, W, K), in columns; K is odd.
 
     Returns:
         (B, H, W, C).
     """
     batch, height, width, channels = values.shape
     taps = offsets.shape[-1]
-    columns = torch.arange(width, device=values.device)[:, None] + torch.arange(taps, device=values.device)
-    # Columns are counted in the row padded with one zero at each end, hence the + 1.
-    position = offsets.float() + (columns.float() - (taps - 1) / 2 + 1)
-    left = position.detach().floor()
-    fraction = position - left
+    # Whole columns stay integers, which bf16 could not count. The + 1 skips the zero that pads each row.
+    columns, steps = (torch.arange(n, device=values.device, dtype=torch.int32) for n in (width, taps))
+    whole = offsets.detach().floor()
+    fraction = (offsets - whole).float()
+    left = whole.int() + (columns[:, None] + steps - (taps - 1) // 2 + 1)
     index = torch.cat([left, left + 1], -1).clamp(0, width + 1)
     weight = torch.cat([1 - fraction, fraction], -1)
     padded = F.pad(values, (0, 0, 1, 1))
@@ -38,7 +38,7 @@ def sample_rows(values: Tensor, offsets: Tensor) -> Tensor:
         matrix = weight.new_zeros(batch, height, width, width + 2).scatter_add_(-1, index.long(), weight)
         return matrix.to(padded.dtype) @ padded
     row_start = torch.arange(batch * height, device=values.device, dtype=torch.int32) * (width + 2)
-    bags = (index.int() + row_start.view(batch, height, 1, 1)).reshape(-1, 2 * taps)
+    bags = (index + row_start.view(batch, height, 1, 1)).reshape(-1, 2 * taps)
     weight = weight.reshape(-1, 2 * taps).to(padded.dtype)
     summed = F.embedding_bag(bags, padded.reshape(-1, channels), per_sample_weights=weight, mode="sum")
     return summed.view(batch, height, width, channels)

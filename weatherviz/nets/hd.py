@@ -19,6 +19,9 @@ class HiddenStateMixer(nn.Module):
         self.hidden = nn.Linear(channels, 2 * channels, bias=False)
         self.out = nn.Linear(channels, channels, bias=False)
         self.skip = nn.Parameter(torch.ones(1))
+        # The mixer is a product of many learned factors. Without this norm its output passes 10,000 in training.
+        self.norm = nn.LayerNorm(channels, eps=1e-6)
+        nn.init.constant_(self.norm.weight, 0.1)
 
     def forward(self, x: Tensor) -> Tensor:
         batch, channels, height, width = x.shape
@@ -27,8 +30,8 @@ class HiddenStateMixer(nn.Module):
         pooling = step.float().softmax(1).to(b.dtype) * b
         states = pooling.transpose(1, 2) @ x.flatten(2).transpose(1, 2)  # (B, N, C)
         hidden, gate = self.hidden(states).chunk(2, 2)
-        states = self.out(hidden * (gate.sigmoid() + self.skip))
-        return (c @ states).view(batch, height, width, channels).permute(0, 3, 1, 2)
+        states = self.out(hidden * (gate.sigmoid() + self.skip)) / c.shape[2]
+        return self.norm(c @ states).to(x.dtype).view(batch, height, width, channels).permute(0, 3, 1, 2)
 
 
 class HDBottleneck(nn.Module):

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from weatherviz.data.dataset import Split
-from weatherviz.data.images import Pixels, fit, read_image, resize
+from weatherviz.data.images import Pixels, read_image, shrink
 from weatherviz.errors import InputError
 
 BASE_SIZE = 640
@@ -109,9 +109,7 @@ class Sampler:
     def _pixels(self, index: int) -> Pixels:
         if index in self._cache:
             return self._cache[index]
-        pixels = read_image(self._samples[index].path)
-        if max(pixels.shape) > BASE_SIZE:
-            pixels = resize(pixels, fit((pixels.shape[1], pixels.shape[0]), BASE_SIZE))
+        pixels = shrink(read_image(self._samples[index].path), BASE_SIZE)
         if self._cached_bytes + pixels.nbytes <= CACHE_BYTES:
             self._cache[index] = pixels
             self._cached_bytes += pixels.nbytes

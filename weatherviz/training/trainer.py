@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from weatherviz.errors import InputError
-from weatherviz.hardware import best_device, has_native_bf16
+from weatherviz.hardware import has_cuda, has_native_bf16
 from weatherviz.models import BoxLoss
 from weatherviz.nets.apconv import APConv
 from weatherviz.nets.network import Network
@@ -54,7 +54,7 @@ class Trainer:
     """Takes `steps` optimiser steps on a network, and keeps a running average of its weights."""
 
     def __init__(self, network: Network, box_loss: BoxLoss, recipe: Recipe, steps: int) -> None:
-        self.device = best_device()
+        self.device = torch.device("cuda" if has_cuda() else "cpu")
         self.dtype = torch.bfloat16 if has_native_bf16(self.device) else torch.float32
         self.network = network.to(self.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         self.average = copy.deepcopy(self.network).eval()

@@ -1,0 +1,46 @@
+"""Boxes with their scores and classes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+CONF = 0.25
+IOU = 0.5
+MAX_DETECTIONS = 300
+
+
+@dataclass(frozen=True, eq=False)
+class Detections:
+    """N boxes, best first. `xyxy` is (N, 4), in pixels of the upright original."""
+
+    xyxy: NDArray[np.float32]
+    confidence: NDArray[np.float32]
+    class_id: NDArray[np.int64]
+
+    def __len__(self) -> int:
+        return len(self.confidence)
+
+    def __getitem__(self, index: slice | NDArray[Any]) -> "Detections":
+        """The boxes chosen by a slice, a mask or an array of indices."""
+        return Detections(self.xyxy[index], self.confidence[index], self.class_id[index])
+
+    def suppress(self, iou: float) -> "Detections":
+        """Drop each box that overlaps a better one of its class by more than `iou`, and keep the best 300."""
+        xywh = np.c_[self.xyxy[:, :2], self.xyxy[:, 2:] - self.xyxy[:, :2]].astype(np.float64)
+        kept = [np.empty(0, np.int64)]
+        for class_id in np.unique(self.class_id):
+            members = np.flatnonzero(self.class_id == class_id)
+            survivors = cv2.dnn.NMSBoxes(xywh[members], self.confidence[members], 0, iou)  # type: ignore[arg-type]
+            kept.append(members[np.asarray(survivors, np.int64)])
+        return self[np.sort(np.concatenate(kept))[:MAX_DETECTIONS]]
+
+
+def box_iou(first: NDArray[np.floating], second: NDArray[np.floating]) -> NDArray[np.floating]:
+    """(N, M) intersection over union of (N, 4) and (M, 4) xyxy boxes."""
+    a, b = first[:, None], second[None]
+    overlap = (np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])).clip(min=0).prod(2)
+    union = (a[..., 2:] - a[..., :2]).prod(2) + (b[..., 2:] - b[..., :2]).prod(2) - overlap
+    return overlap / union.clip(min=1e-9)

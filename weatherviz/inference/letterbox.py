@@ -1,0 +1,46 @@
+"""Between a photo's pixels and the network's."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from weatherviz.data.images import Pixels, fit, resize
+
+LONG_SIDE = 640
+SHORT_SIDES = (384, 448, 480, 640)
+"""Snug for 16:9, 3:2, 4:3 and square photos. There are few, because each shape is compiled on its own."""
+
+GREY = (114, 114, 114)
+
+
+@dataclass(frozen=True)
+class Letterbox:
+    """Scales a photo of `size_wh` to the network's size and centres it on grey; maps boxes back."""
+
+    size_wh: tuple[int, int]
+
+    @property
+    def scaled_wh(self) -> tuple[int, int]:
+        return fit(self.size_wh, LONG_SIDE)
+
+    @property
+    def canvas_wh(self) -> tuple[int, int]:
+        width, height = (next(side for side in SHORT_SIDES if side >= scaled) for scaled in self.scaled_wh)
+        return width, height
+
+    @property
+    def _left_top(self) -> tuple[int, int]:
+        return (self.canvas_wh[0] - self.scaled_wh[0]) // 2, (self.canvas_wh[1] - self.scaled_wh[1]) // 2
+
+    def apply(self, pixels: Pixels) -> Pixels:
+        left, top = self._left_top
+        right, bottom = (np.array(self.canvas_wh) - self.scaled_wh - (left, top)).tolist()
+        scaled = resize(pixels, self.scaled_wh)
+        return np.asarray(cv2.copyMakeBorder(scaled, top, bottom, left, right, cv2.BORDER_CONSTANT, value=GREY))
+
+    def to_photo(self, xyxy: NDArray[np.floating]) -> NDArray[np.float32]:
+        """(N, 4) boxes on the canvas as boxes in the photo, clipped to it."""
+        boxes = (xyxy - self._left_top * 2) * np.divide(self.size_wh * 2, self.scaled_wh * 2)
+        return boxes.clip(0, self.size_wh * 2).astype(np.float32)

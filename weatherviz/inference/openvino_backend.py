@@ -1,0 +1,106 @@
+"""Inference on the CPU, through OpenVINO."""
+
+import contextlib
+import hashlib
+import os
+import sys
+import tempfile
+import threading
+import warnings
+import zipfile
+from pathlib import Path
+
+import numpy as np
+from platformdirs import user_cache_path
+
+from weatherviz.data.images import Pixels
+from weatherviz.files import replacing
+from weatherviz.inference.weights import Weights
+
+# OpenVINO reports each import to its makers, unless this module cannot be imported.
+sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
+
+import openvino as ov
+
+CACHED_GRAPHS = 24
+
+_core = ov.Core()
+_conversion_lock = threading.Lock()
+
+
+class OpenVINOBackend:
+    """Converts a network once, keeps the graph on disk, and compiles it for each input shape when first needed."""
+
+    def __init__(self, weights: Weights) -> None:
+        precision = "bf16" if "BF16" in _core.get_property("CPU", "OPTIMIZATION_CAPABILITIES") else "f32"
+        self.device = f"CPU, OpenVINO {precision.replace('f32', 'float32')}"
+        # Pinned threads would crowd every process onto the same cores.
+        self._config = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_PRECISION_HINT": precision, "ENABLE_CPU_PINNING": False}
+        self._graph = _cached_graph(weights)
+        self._requests: dict[tuple[int, int], ov.InferRequest] = {}
+        # One image already fills every core, so callers lose nothing by taking turns.
+        self._lock = threading.RLock()
+
+    def prepare(self, canvas_wh: tuple[int, int]) -> ov.InferRequest:
+        with self._lock:
+            if canvas_wh not in self._requests:
+                # A fixed shape runs an eighth faster than a dynamic one, and DSA's sampling needs it.
+                blank = np.zeros((1, canvas_wh[1], canvas_wh[0], 3), np.uint8)
+                graph = self._graph.clone()
+                graph.reshape({0: list(blank.shape)})
+                request = _core.compile_model(graph, "CPU", self._config).create_infer_request()
+                request.infer([blank, np.zeros(1, np.float32)])
+                self._requests[canvas_wh] = request
+            return self._requests[canvas_wh]
+
+    def __call__(self, canvas: Pixels, min_logit: float) -> list[np.ndarray]:
+        with self._lock:
+            request = self.prepare((canvas.shape[1], canvas.shape[0]))
+            return list(request.infer([canvas[None], np.array([min_logit], np.float32)], share_inputs=True).values())
+
+
+def _cached_graph(weights: Weights) -> ov.Model:
+    """The converted graph. The cache only saves time: a damaged or unwritable one is done without."""
+    folder = Path(os.environ.get("WEATHERVIZ_CACHE") or user_cache_path("weatherviz")) / "openvino"
+    path = folder / f"{_cache_key(weights)}.graph"
+    with _conversion_lock:
+        with contextlib.suppress(OSError, zipfile.BadZipFile, KeyError), zipfile.ZipFile(path) as archive:
+            return _core.read_model(archive.read("model.xml"), archive.read("model.bin"))
+        graph = _convert(weights)
+        with contextlib.suppress(OSError):
+            _store(graph, path)
+        return graph
+
+
+def _cache_key(weights: Weights) -> str:
+    """Changes with the weights, with OpenVINO, and with the code that the graph is traced from."""
+    package = Path(__file__).parents[1]
+    sources = [Path(__file__), package / "inference" / "proposals.py", *sorted(package.glob("nets/*.py"))]
+    digest = hashlib.sha256(ov.get_version().encode())
+    for path in [weights.path, *sources]:
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:32]
+
+
+def _store(graph: ov.Model, path: Path) -> None:
+    """Write the graph as one zip, whose checksums reveal damage, and drop the oldest graphs."""
+    with tempfile.TemporaryDirectory() as folder, replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        ov.save_model(graph, Path(folder, "model.xml"), compress_to_fp16=False)
+        for name in ("model.xml", "model.bin"):
+            archive.write(Path(folder, name), name)
+    for old in sorted(path.parent.glob("*.graph"), key=os.path.getmtime)[:-CACHED_GRAPHS]:
+        old.unlink()
+
+
+def _convert(weights: Weights) -> ov.Model:
+    import torch
+
+    from weatherviz.inference.proposals import Proposer
+
+    example = (torch.zeros(1, 64, 96, 3, dtype=torch.uint8), torch.tensor([-1e9]))
+    inputs = [(ov.PartialShape([1, -1, -1, 3]), ov.Type.u8), (ov.PartialShape([1]), ov.Type.f32)]
+    with torch.no_grad(), warnings.catch_warnings():
+        # The tracer warns of values that become constants: channel counts and APConv's padding, as intended.
+        warnings.simplefilter("ignore")
+        traced = torch.jit.trace(Proposer(weights.network()), example, check_trace=False)
+        return ov.convert_model(traced, example_input=example, input=inputs)

@@ -1,0 +1,90 @@
+"""The graph that every back end runs: from pixels to the anchors worth decoding."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from weatherviz.nets.network import Network
+
+
+class SparseBoxBranch(nn.Module):
+    """One level of the head's box branch, computed only at chosen cells.
+
+    Over the whole map this branch is a quarter to a third of the network's work, and nearly all of it goes to cells
+    that hold no object. The result at the chosen cells is the same.
+    """
+
+    def __init__(self, branch: Any) -> None:
+        super().__init__()
+        self.first, self.second, self.last = (_as_linear(conv) for conv in (branch[0].conv, branch[1].conv, branch[2]))
+
+    def forward(self, features: Tensor, chosen: Tensor, cells: Tensor) -> Tensor:
+        """Logits (N, 64), given a (1, C, H, W) map, a (1, 1, H, W) mask of N cells, and their flat indices."""
+        height, width = features.shape[2:]
+        # The second convolution needs the first one's result around each chosen cell.
+        needed = F.max_pool2d(chosen.to(features.dtype), 3, 1, 1).flatten() > 0
+        rows = features.permute(0, 2, 3, 1).flatten(0, 2)
+        neighbours, inside = _neighbours(needed.nonzero()[:, 0], height, width)
+        hidden = F.silu(self.first(_patches(rows, neighbours, inside)))
+        row_of_cell = (needed.long().cumsum(0) - 1).clamp(min=0)
+        neighbours, inside = _neighbours(cells, height, width)
+        row_of_neighbour = row_of_cell.index_select(0, neighbours.flatten()).view(-1, 9)
+        return self.last(F.silu(self.second(_patches(hidden, row_of_neighbour, inside))))
+
+
+def _as_linear(conv: nn.Conv2d) -> nn.Linear:
+    """The same weights, for patches laid out by row, column and channel."""
+    weight = conv.weight.detach().permute(0, 2, 3, 1).flatten(1)
+    linear = nn.Linear(weight.shape[1], weight.shape[0], device="meta")
+    linear.weight, linear.bias = nn.Parameter(weight), conv.bias  # type: ignore[assignment]
+    return linear
+
+
+def _neighbours(cells: Tensor, height: int, width: int) -> tuple[Tensor, Tensor]:
+    """(N, 9) flat indices of the 3x3 cells around each cell, and which of them lie on the map."""
+    row = torch.div(cells[:, None], width, rounding_mode="trunc")
+    y = row + torch.tensor([-1, -1, -1, 0, 0, 0, 1, 1, 1], device=cells.device)
+    x = cells[:, None] - row * width + torch.tensor([-1, 0, 1] * 3, device=cells.device)
+    inside = (y >= 0) & (y < height) & (x >= 0) & (x < width)
+    return (y * width + x) * inside.long(), inside
+
+
+def _patches(rows: Tensor, neighbours: Tensor, inside: Tensor) -> Tensor:
+    channels = int(rows.shape[1])
+    gathered = rows.index_select(0, neighbours.flatten()) * inside.reshape(-1, 1).to(rows.dtype)
+    return gathered.view(-1, 9 * channels)
+
+
+class Proposer(nn.Module):
+    """Wraps a network for inference on one image. It fuses the network in place."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network.fuse()
+        self.box_branches = nn.ModuleList(SparseBoxBranch(branch) for branch in network.head.cv2)
+        self.requires_grad_(False).eval()
+
+    def forward(self, pixels: Tensor, min_logit: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Find the N anchors whose best class logit is at least `min_logit`, in (1, H, W, 3) uint8 RGB.
+
+        Returns:
+            Each anchor's centre in pixels, (N, 2) integers; its distances in pixels to the left, top, right and
+            bottom of its box, (N, 4); and its class logits, (N, classes). The caller adds the first two in float32.
+        """
+        bins = torch.arange(self.network.head.reg_max, device=pixels.device, dtype=torch.float32)
+        maps = self.network.features(pixels.permute(0, 3, 1, 2).float() / 255)
+        centres, distances, logits = [], [], []
+        for features, stride, class_branch, box_branch in zip(
+            maps, self.network.neck.strides, self.network.head.cv3, self.box_branches, strict=True
+        ):
+            scores = class_branch(features).float()
+            chosen = scores.amax(1, keepdim=True) >= min_logit
+            cells = chosen.flatten().nonzero()[:, 0]
+            row = torch.div(cells, features.shape[3], rounding_mode="trunc")
+            centres.append(torch.stack([cells - row * features.shape[3], row], 1) * stride + stride // 2)
+            sides = box_branch(features, chosen, cells).float().view(-1, 4, len(bins))
+            distances.append((sides.softmax(2) * bins).sum(2) * stride)
+            logits.append(scores.flatten(2)[0].index_select(1, cells).transpose(0, 1))
+        return torch.cat(centres), torch.cat(distances), torch.cat(logits)
