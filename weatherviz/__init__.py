@@ -1,5 +1,6 @@
 """See how object detectors hold up in bad weather."""
 
+import importlib
 import os
 from typing import TYPE_CHECKING, Any
 
@@ -12,17 +13,28 @@ os.environ.setdefault("GRADIO_ANALYTICS_ENABLED", "false")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 if TYPE_CHECKING:
+    from weatherviz.data.weather import combine, degrade
+    from weatherviz.evaluation.run import evaluate
     from weatherviz.inference.detections import Detections
     from weatherviz.inference.detector import Detector, load
+    from weatherviz.robustness.sweep import sweep
 
-__all__ = ["Detections", "Detector", "InputError", "load"]
+__all__ = ["Detections", "Detector", "InputError", "combine", "degrade", "evaluate", "load", "sweep"]
 __version__ = "0.1.0"
+
+_HOMES = {
+    "Detections": "inference.detections",
+    "Detector": "inference.detector",
+    "load": "inference.detector",
+    "combine": "data.weather",
+    "degrade": "data.weather",
+    "evaluate": "evaluation.run",
+    "sweep": "robustness.sweep",
+}
 
 
 def __getattr__(name: str) -> Any:
     """Import the heavy modules on first use."""
-    if name in __all__:
-        from weatherviz.inference import detector
-
-        return getattr(detector, name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

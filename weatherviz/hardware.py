@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 def has_cuda() -> bool:
-    """Whether torch can use a GPU. With no NVIDIA driver, this answers without the seconds that importing torch takes."""
+    """Whether torch can use a GPU. With no NVIDIA driver, this saves the seconds that importing torch takes."""
     try:
         ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:

@@ -4,22 +4,36 @@ import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
 
-from weatherviz.cli import train
+from weatherviz import __version__
+from weatherviz.cli import detect, evaluate, explain, robustness, serve, train
 from weatherviz.errors import InputError
 
-COMMANDS = {"train": train}
+COMMANDS = {
+    "serve": serve,
+    "detect": detect,
+    "evaluate": evaluate,
+    "explain": explain,
+    "robustness": robustness,
+    "train": train,
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = ArgumentParser(prog="weatherviz")
-    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    parser = ArgumentParser(prog="weatherviz", description="See how object detectors hold up in bad weather.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(metavar="COMMAND")
     for name, command in COMMANDS.items():
         subparser = commands.add_parser(name, help=command.HELP, description=command.HELP)
         command.configure(subparser)
         subparser.set_defaults(run=command.run)
-    args = parser.parse_args(argv)
+    words = list(sys.argv[1:] if argv is None else argv)
+    if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help", "--version")):
+        words.insert(0, "serve")
+    args = parser.parse_args(words)
     try:
         return args.run(args)
     except (InputError, OSError) as error:
         print(f"weatherviz: {error}", file=sys.stderr)
         return 1
+    except KeyboardInterrupt:
+        return 130

@@ -1,9 +1,13 @@
-"""Argument types that several commands share."""
+"""Arguments that several commands share."""
 
 import math
-from argparse import ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
+from pathlib import Path
 from typing import TypeVar
+
+from weatherviz.models import MODELS
+from weatherviz.options import CONF, IOU
 
 Number = TypeVar("Number", int, float)
 
@@ -19,3 +23,25 @@ def within(kind: type[Number], low: float, high: float = math.inf) -> Callable[[
         return value
 
     return number
+
+
+def add_models(parser: ArgumentParser) -> None:
+    about = f"{', '.join(MODELS)}, a weights file or an Ultralytics .pt; repeat for more (default: all three)"
+    parser.add_argument("--model", action="append", metavar="NAME", help=about)
+
+
+def add_out(parser: ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder to write to")
+
+
+def add_thresholds(parser: ArgumentParser) -> None:
+    fraction = within(float, 0, 1)
+    parser.add_argument("--conf", type=fraction, default=CONF, help="lowest confidence to keep (default: %(default)s)")
+    parser.add_argument("--iou", type=fraction, default=IOU, help="overlap allowed in a class (default: %(default)s)")
+
+
+def add_dataset(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("dataset", type=Path, metavar="DATASET", help="a folder, a zip, or a YAML or COCO JSON file")
+    add("--split", metavar="S", help="train, val, test or all (default: test, else val, else all)")
+    add("--map", action="append", default=[], metavar="FROM=TO", help="rename a class before matching; FROM= drops it")

@@ -10,7 +10,7 @@ from weatherviz.cli.arguments import within
 from weatherviz.models import MODELS, PARTS, SCALES, assemble
 from weatherviz.training.recipes import FAST_CROPS, PAPER_EPOCHS, RECIPES, Settings
 
-HELP = "train a model on a YOLO-format data set; repeat the command to resume it"
+HELP = "train a model on a data set; repeat the command to resume it"
 
 
 def mix(text: str) -> dict[str, float]:
@@ -20,7 +20,7 @@ def mix(text: str) -> dict[str, float]:
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("dataset", type=Path, metavar="DATASET", help="the data set's folder or YAML file")
+    add("dataset", type=Path, metavar="DATASET", help="a folder, a zip, or a YAML or COCO JSON file")
     add(
         "--model",
         required=True,
@@ -52,14 +52,14 @@ def _keep_freed_memory() -> None:
 
 
 def run(args: Namespace) -> int:
-    from weatherviz.data.yolo import read_split
+    from weatherviz.data.reader import read_training_split
     from weatherviz.inference.weights import Weights
 
     start = Weights.open(args.weights) if args.weights else None
     args.scale = args.scale or (start.architecture.scale if start else Settings.scale)
     assemble(args.model, args.scale)  # Refuse a mistyped name before the slow imports.
-    split = read_split(args.dataset, "train")
-    print(f"Training on {split.summary()}.", flush=True)
+    split = read_training_split(args.dataset)
+    print(split.summary(), *split.notes, sep="\n", flush=True)
 
     import torch
 

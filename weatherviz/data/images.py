@@ -2,6 +2,8 @@
 
 import io
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
@@ -12,12 +14,17 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageCms
 
 from weatherviz.errors import InputError
+from weatherviz.files import find_files
 
 Pixels = NDArray[np.uint8]
 """(H, W, 3) RGB."""
 
 ImageInput = str | os.PathLike[str] | Image.Image | np.ndarray
 
+INPUT_SIDE = 640
+"""The long side at which the networks see an image."""
+
+GREY = (114, 114, 114)
 MAX_MEGAPIXELS = 100
 SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".heic", ".heif", ".avif"}
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "AVIF", "HEIF")
@@ -48,15 +55,32 @@ def read_image(image: ImageInput, name: str | None = None) -> Pixels:
     if not isinstance(image, str | os.PathLike | Image.Image):
         raise TypeError(f"Expected a path, a PIL image or an RGB array, not {type(image).__name__}.")
     name = name or ("The image" if isinstance(image, Image.Image) else os.fspath(image))
-    try:
+    with _naming_faults(name):
         if isinstance(image, Image.Image):
             return _from_pil(image, name)
         with open(image, "rb") as file:
             return _from_pil(_open(file, name), name)
+
+
+def read_size(path: Path, name: str) -> tuple[int, int]:
+    """Width and height of the upright image, from the file's header."""
+    with _naming_faults(name), path.open("rb") as file:
+        image = _open(file, name)
+        _check_size(*image.size, name)
+        # The base method, because PNG's own decodes the pixels first. Pillow gives a TIFF's size upright already.
+        sideways = image.format != "TIFF" and Image.Image.getexif(image).get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        return (image.height, image.width) if sideways else image.size
+
+
+@contextmanager
+def _naming_faults(name: str) -> Iterator[None]:
+    try:
+        yield
     except InputError:
         raise
     except Exception as error:  # Decoders report damage with every kind of exception.
-        cause = f"cannot be read: {error.strerror}" if getattr(error, "strerror", None) else f"is damaged: {error}"
+        reason = getattr(error, "strerror", None)
+        cause = f"cannot be read: {reason}" if reason else f"is damaged: {error}"
         raise InputError(f"{name} {cause.strip().rstrip('.')}.") from error
 
 
@@ -73,7 +97,9 @@ def _open(file: IO[bytes], name: str) -> Image.Image:
 
 def _check_size(width: int, height: int, name: str) -> None:
     if width * height > MAX_MEGAPIXELS * 1e6:
-        raise InputError(f"{name} is too large: {width:,} x {height:,} is over the limit of {MAX_MEGAPIXELS} megapixels.")
+        raise InputError(
+            f"{name} is too large: {width:,} x {height:,} is over the limit of {MAX_MEGAPIXELS} megapixels."
+        )
     if width * height == 0:
         raise InputError(f"{name} has no pixels.")
 
@@ -89,7 +115,10 @@ def _from_pil(image: Image.Image, name: str) -> Pixels:
             values = values.astype(np.uint16)
         return _from_array(values, name)
     if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
-        image = ImageCms.profileToProfile(image, io.BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode="RGB") or image
+        image = (
+            ImageCms.profileToProfile(image, io.BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode="RGB")
+            or image
+        )
     mode = "RGBA" if image.has_transparency_data else "RGB"
     return _from_array(np.asarray(image if image.mode == mode else image.convert(mode)), name)
 
@@ -125,12 +154,7 @@ def encode_jpeg(pixels: Pixels) -> bytes:
 
 
 def find_images(folder: Path) -> list[Path]:
-    """The images below a folder, sorted, without hidden files and the debris of Mac zips."""
-    found = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".") and name != "__MACOSX"]
-        found += [Path(parent, name) for name in names if name[0] != "." and Path(name).suffix.lower() in SUFFIXES]
-    return sorted(found)
+    return [path for path in find_files(folder) if path.suffix.lower() in SUFFIXES]
 
 
 def resize(pixels: Pixels, size_wh: tuple[int, int]) -> Pixels:

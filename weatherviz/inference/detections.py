@@ -5,10 +5,10 @@ from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-CONF = 0.25
-IOU = 0.5
+from weatherviz.errors import InputError
+
 MAX_DETECTIONS = 300
 
 
@@ -29,13 +29,16 @@ class Detections:
 
     def suppress(self, iou: float) -> "Detections":
         """Drop each box that overlaps a better one of its class by more than `iou`, and keep the best 300."""
+        return self[self.survivors(iou)]
+
+    def survivors(self, iou: float) -> NDArray[np.int64]:
         xywh = np.c_[self.xyxy[:, :2], self.xyxy[:, 2:] - self.xyxy[:, :2]].astype(np.float64)
         kept = [np.empty(0, np.int64)]
         for class_id in np.unique(self.class_id):
             members = np.flatnonzero(self.class_id == class_id)
             survivors = cv2.dnn.NMSBoxes(xywh[members], self.confidence[members], 0, iou)  # type: ignore[arg-type]
             kept.append(members[np.asarray(survivors, np.int64)])
-        return self[np.sort(np.concatenate(kept))[:MAX_DETECTIONS]]
+        return np.sort(np.concatenate(kept))[:MAX_DETECTIONS]
 
 
 def box_iou(first: NDArray[np.floating], second: NDArray[np.floating]) -> NDArray[np.floating]:
@@ -44,3 +47,19 @@ def box_iou(first: NDArray[np.floating], second: NDArray[np.floating]) -> NDArra
     overlap = (np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])).clip(min=0).prod(2)
     union = (a[..., 2:] - a[..., :2]).prod(2) + (b[..., 2:] - b[..., :2]).prod(2) - overlap
     return overlap / union.clip(min=1e-9)
+
+
+def sigmoid(logits: NDArray[np.floating]) -> NDArray[np.float32]:
+    return (1 / (1 + np.exp(-logits.astype(np.float64)))).astype(np.float32)
+
+
+def checked_box(box: ArrayLike, size_wh: tuple[int, int]) -> NDArray[np.float64]:
+    """A user's box, clipped to the image."""
+    xyxy = np.asarray(box, np.float64).ravel()
+    inside = xyxy.clip(0, size_wh * 2) if len(xyxy) == 4 else np.zeros(4)
+    if not (inside[2:] > inside[:2]).all():
+        size = f"{size_wh[0]} x {size_wh[1]}"
+        raise InputError(
+            f"The box must be left, top, right, bottom in pixels of the {size} image, not {xyxy.tolist()}."
+        )
+    return inside

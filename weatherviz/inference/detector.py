@@ -1,18 +1,28 @@
 """The public detector."""
 
+import copy
 import math
 import os
-from typing import Literal, Protocol
+import threading
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from weatherviz.data.images import ImageInput, Pixels, read_image
 from weatherviz.errors import InputError
 from weatherviz.hardware import has_cuda
-from weatherviz.inference.detections import CONF, IOU, Detections
+from weatherviz.inference.detections import Detections, sigmoid
 from weatherviz.inference.letterbox import Letterbox
-from weatherviz.inference.weights import Weights
+from weatherviz.inference.weights import ModelFile, Weights
 from weatherviz.models import MODELS
+from weatherviz.options import CONF, IOU
+
+if TYPE_CHECKING:
+    from weatherviz.explain.explainer import Explainer
 
 MAX_CANDIDATES = 10_000
 
@@ -39,13 +49,15 @@ class Detector:
         device: Where and in which precision it runs, in words.
     """
 
-    def __init__(self, name: str, weights: Weights, backend: Backend) -> None:
+    def __init__(self, name: str, weights: ModelFile, backend: Backend) -> None:
         self.name = name
-        self.title = MODELS[name].title if name in MODELS else f"{weights.path.parent.name}/{weights.path.stem}"
+        self.title = MODELS[name].title if name in MODELS else _title(weights.path)
         self.weights = weights
         self.names = list(weights.names)
         self.device = backend.device
         self._backend = backend
+        self._explainer: Explainer | None = None
+        self._lock = threading.Lock()
 
     def __repr__(self) -> str:
         return f"Detector({self.name!r}, on {self.device})"
@@ -65,19 +77,54 @@ class Detector:
         """The boxes of at least this confidence before overlaps are suppressed."""
         _check_fraction("conf", conf)
         pixels = read_image(image)
-        letterbox = Letterbox((pixels.shape[1], pixels.shape[0]))
+        letterbox = Letterbox((pixels.shape[1], pixels.shape[0]), self.weights.stride)
         # A little low, so that rounding in the back end loses nothing; the exact cut follows.
         min_logit = math.log((conf + 1e-12) / (1 - conf + 1e-6)) - 0.1
         centres, distances, logits = self._backend(letterbox.apply(pixels), min_logit)
         xyxy = letterbox.to_photo(np.c_[centres - distances[:, :2], centres + distances[:, 2:]])
-        confidence = (1 / (1 + np.exp(-logits.max(1).astype(np.float64)))).astype(np.float32)
+        confidence = sigmoid(logits.max(1))
         found = Detections(xyxy, confidence, logits.argmax(1))
         found = found[(confidence >= conf) & (xyxy[:, 2:] > xyxy[:, :2]).all(1)]
         return found[np.argsort(-found.confidence, kind="stable")[:MAX_CANDIDATES]]
 
     def prepare(self, size_wh: tuple[int, int]) -> None:
         """Compile for photos of this shape now, rather than in the first call that needs it."""
-        self._backend.prepare(Letterbox(size_wh).canvas_wh)
+        self._backend.prepare(Letterbox(size_wh, self.weights.stride).canvas_wh)
+
+    def explain(
+        self,
+        image: ImageInput,
+        box: Sequence[float] | NDArray[np.floating] | None = None,
+        method: str | None = None,
+        depth: str | None = None,
+        label: str | None = None,
+    ) -> NDArray[np.float32]:
+        """A heatmap of the image's height and width, from 0 to 1. It is all zero where there is nothing to explain.
+
+        Args:
+            box: Pixel xyxy of one object, found or missed. Without it, the map is for all detections.
+            method: ``gradcam``, ``gradcam++``, ``hirescam``, ``layercam`` or ``eigencam``.
+            depth: ``head``, ``neck`` or ``backbone``.
+            label: The class to explain. The default is the best one for a box, and all for the whole image.
+        """
+        pixels = read_image(image)
+        return self.explainer.explain(pixels, box, method, depth, label).at_size((pixels.shape[1], pixels.shape[0]))
+
+    @property
+    def explainer(self) -> "Explainer":
+        """The torch network behind heatmaps, loaded on first use."""
+        from weatherviz.explain.explainer import Explainer
+
+        with self._lock:
+            self._explainer = self._explainer or Explainer(self.weights)
+            return self._explainer
+
+
+def _title(path: Path) -> str:
+    """Trainers give every run's file the same name, so those take their run's folder as well."""
+    if path.stem not in ("best", "last", "weights"):
+        return path.stem
+    return f"{path.parents[1].name if path.parent.name == 'weights' else path.parent.name}/{path.stem}"
 
 
 def _check_fraction(name: str, value: float) -> None:
@@ -86,7 +133,7 @@ def _check_fraction(name: str, value: float) -> None:
 
 
 def load(name_or_path: str | os.PathLike[str], backend: Literal["auto", "openvino", "torch"] = "auto") -> Detector:
-    """Load ``yolo11``, ``dfa-yolo``, ``fgcv-det``, or a weights file made by `weatherviz train`.
+    """Load ``yolo11``, ``dfa-yolo``, ``fgcv-det``, a file made by `weatherviz train`, or an Ultralytics ``.pt``.
 
     Args:
         backend: ``auto`` is torch where there is a CUDA GPU, and OpenVINO on the CPU otherwise. Without a GPU,
@@ -94,7 +141,13 @@ def load(name_or_path: str | os.PathLike[str], backend: Literal["auto", "openvin
     """
     if backend not in ("auto", "openvino", "torch"):
         raise InputError(f"backend must be auto, openvino or torch, not {backend!r}.")
-    weights = Weights.open(name_or_path)
+    weights: ModelFile
+    if Path(name_or_path).suffix.lower() == ".pt" and Path(name_or_path).is_file():
+        from weatherviz.inference.checkpoint import Checkpoint
+
+        weights = Checkpoint.open(Path(name_or_path))
+    else:
+        weights = Weights.open(name_or_path)
     if backend == "torch" or (backend == "auto" and has_cuda()):
         from weatherviz.inference.torch_backend import TorchBackend
 
@@ -102,3 +155,19 @@ def load(name_or_path: str | os.PathLike[str], backend: Literal["auto", "openvin
     from weatherviz.inference.openvino_backend import OpenVINOBackend
 
     return Detector(os.fspath(name_or_path), weights, OpenVINOBackend(weights))
+
+
+Models = Sequence[str | os.PathLike[str] | Detector] | str | os.PathLike[str] | Detector | None
+
+
+def load_all(models: Models) -> list[Detector]:
+    """The given models without repeats and with distinct titles, or the three shipped ones."""
+    detectors: dict[str, Detector] = {}
+    titles: Counter[str] = Counter()
+    chosen = [models] if isinstance(models, str | os.PathLike | Detector) else models
+    for model in MODELS if chosen is None else chosen:
+        if (name := model.name if isinstance(model, Detector) else os.fspath(model)) not in detectors:
+            detector = detectors[name] = copy.copy(model) if isinstance(model, Detector) else load(model)
+            titles[detector.title] += 1
+            detector.title += f" ({titles[detector.title]})" if titles[detector.title] > 1 else ""
+    return list(detectors.values())

@@ -6,28 +6,27 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from weatherviz.data.images import Pixels, fit, resize
+from weatherviz.data.images import GREY, INPUT_SIDE, Pixels, fit, resize
 
-LONG_SIDE = 640
 SHORT_SIDES = (384, 448, 480, 640)
 """Snug for 16:9, 3:2, 4:3 and square photos. There are few, because each shape is compiled on its own."""
-
-GREY = (114, 114, 114)
 
 
 @dataclass(frozen=True)
 class Letterbox:
-    """Scales a photo of `size_wh` to the network's size and centres it on grey; maps boxes back."""
+    """Scales a photo of `size_wh` to the network's size and centres it on grey; maps boxes and heatmaps back."""
 
     size_wh: tuple[int, int]
+    stride: int = 32
 
     @property
     def scaled_wh(self) -> tuple[int, int]:
-        return fit(self.size_wh, LONG_SIDE)
+        return fit(self.size_wh, INPUT_SIDE)
 
     @property
     def canvas_wh(self) -> tuple[int, int]:
-        width, height = (next(side for side in SHORT_SIDES if side >= scaled) for scaled in self.scaled_wh)
+        sides = [side for side in SHORT_SIDES if side % self.stride == 0]
+        width, height = (next(side for side in sides if side >= scaled) for scaled in self.scaled_wh)
         return width, height
 
     @property
@@ -42,5 +41,15 @@ class Letterbox:
 
     def to_photo(self, xyxy: NDArray[np.floating]) -> NDArray[np.float32]:
         """(N, 4) boxes on the canvas as boxes in the photo, clipped to it."""
-        boxes = (xyxy - self._left_top * 2) * np.divide(self.size_wh * 2, self.scaled_wh * 2)
-        return boxes.clip(0, self.size_wh * 2).astype(np.float32)
+        return self.points_to_photo(xyxy.reshape(-1, 2)).clip(0, self.size_wh).reshape(-1, 4).astype(np.float32)
+
+    def points_to_photo(self, xy: NDArray[np.floating]) -> NDArray[np.floating]:
+        return (xy - self._left_top) * np.divide(self.size_wh, self.scaled_wh)
+
+    def to_canvas(self, xyxy: NDArray[np.floating]) -> NDArray[np.floating]:
+        return xyxy * np.divide(self.scaled_wh * 2, self.size_wh * 2) + self._left_top * 2
+
+    def crop(self, field: NDArray[np.float32]) -> NDArray[np.float32]:
+        """A map of any resolution that covers the canvas, as one of `scaled_wh` that covers the photo."""
+        (left, top), (width, height) = self._left_top, self.scaled_wh
+        return np.asarray(cv2.resize(field, self.canvas_wh))[top : top + height, left : left + width]

@@ -1,7 +1,6 @@
 """Inference on the CPU, through OpenVINO."""
 
 import contextlib
-import hashlib
 import os
 import sys
 import tempfile
@@ -11,16 +10,15 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
-from platformdirs import user_cache_path
 
 from weatherviz.data.images import Pixels
-from weatherviz.files import replacing
-from weatherviz.inference.weights import Weights
+from weatherviz.files import cache_folder, digest, replacing, source_digest
+from weatherviz.inference.weights import ModelFile
 
 # OpenVINO reports each import to its makers, unless this module cannot be imported.
 sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
 
-import openvino as ov
+import openvino as ov  # noqa: E402
 
 CACHED_GRAPHS = 24
 
@@ -31,11 +29,15 @@ _conversion_lock = threading.Lock()
 class OpenVINOBackend:
     """Converts a network once, keeps the graph on disk, and compiles it for each input shape when first needed."""
 
-    def __init__(self, weights: Weights) -> None:
+    def __init__(self, weights: ModelFile) -> None:
         precision = "bf16" if "BF16" in _core.get_property("CPU", "OPTIMIZATION_CAPABILITIES") else "f32"
         self.device = f"CPU, OpenVINO {precision.replace('f32', 'float32')}"
         # Pinned threads would crowd every process onto the same cores.
-        self._config = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_PRECISION_HINT": precision, "ENABLE_CPU_PINNING": False}
+        self._config = {
+            "PERFORMANCE_HINT": "LATENCY",
+            "INFERENCE_PRECISION_HINT": precision,
+            "ENABLE_CPU_PINNING": False,
+        }
         self._graph = _cached_graph(weights)
         self._requests: dict[tuple[int, int], ov.InferRequest] = {}
         # One image already fills every core, so callers lose nothing by taking turns.
@@ -59,10 +61,12 @@ class OpenVINOBackend:
             return list(request.infer([canvas[None], np.array([min_logit], np.float32)], share_inputs=True).values())
 
 
-def _cached_graph(weights: Weights) -> ov.Model:
+def _cached_graph(weights: ModelFile) -> ov.Model:
     """The converted graph. The cache only saves time: a damaged or unwritable one is done without."""
-    folder = Path(os.environ.get("WEATHERVIZ_CACHE") or user_cache_path("weatherviz")) / "openvino"
-    path = folder / f"{_cache_key(weights)}.graph"
+    folder = cache_folder() / "openvino"
+    # The graph changes with the weights, with OpenVINO, and with the code that it is traced from.
+    code = source_digest("nets/*.py", "inference/proposals.py", "inference/checkpoint.py", "inference/openvino_*.py")
+    path = folder / f"{digest(weights.path.read_bytes(), ov.get_version(), code)}.graph"
     with _conversion_lock:
         with contextlib.suppress(OSError, zipfile.BadZipFile, KeyError), zipfile.ZipFile(path) as archive:
             return _core.read_model(archive.read("model.xml"), archive.read("model.bin"))
@@ -70,16 +74,6 @@ def _cached_graph(weights: Weights) -> ov.Model:
         with contextlib.suppress(OSError):
             _store(graph, path)
         return graph
-
-
-def _cache_key(weights: Weights) -> str:
-    """Changes with the weights, with OpenVINO, and with the code that the graph is traced from."""
-    package = Path(__file__).parents[1]
-    sources = [Path(__file__), package / "inference" / "proposals.py", *sorted(package.glob("nets/*.py"))]
-    digest = hashlib.sha256(ov.get_version().encode())
-    for path in [weights.path, *sources]:
-        digest.update(path.read_bytes())
-    return digest.hexdigest()[:32]
 
 
 def _store(graph: ov.Model, path: Path) -> None:
@@ -92,12 +86,12 @@ def _store(graph: ov.Model, path: Path) -> None:
         old.unlink()
 
 
-def _convert(weights: Weights) -> ov.Model:
+def _convert(weights: ModelFile) -> ov.Model:
     import torch
 
     from weatherviz.inference.proposals import Proposer
 
-    example = (torch.zeros(1, 64, 96, 3, dtype=torch.uint8), torch.tensor([-1e9]))
+    example = (torch.zeros(1, 128, 192, 3, dtype=torch.uint8), torch.tensor([-1e9]))
     inputs = [(ov.PartialShape([1, -1, -1, 3]), ov.Type.u8), (ov.PartialShape([1]), ov.Type.f32)]
     with torch.no_grad(), warnings.catch_warnings():
         # The tracer warns of values that become constants: channel counts and APConv's padding, as intended.

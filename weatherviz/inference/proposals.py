@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from weatherviz.nets.network import Network
+from weatherviz.nets.network import DetectionNetwork
 
 
 class SparseBoxBranch(nn.Module):
@@ -19,19 +19,20 @@ class SparseBoxBranch(nn.Module):
     def __init__(self, branch: Any) -> None:
         super().__init__()
         self.first, self.second, self.last = (_as_linear(conv) for conv in (branch[0].conv, branch[1].conv, branch[2]))
+        self.activation = branch[0].act
 
     def forward(self, features: Tensor, chosen: Tensor, cells: Tensor) -> Tensor:
-        """Logits (N, 64), given a (1, C, H, W) map, a (1, 1, H, W) mask of N cells, and their flat indices."""
+        """Logits (N, 4 x bins), given a (1, C, H, W) map, a (1, 1, H, W) mask of N cells, and their flat indices."""
         height, width = features.shape[2:]
         # The second convolution needs the first one's result around each chosen cell.
         needed = F.max_pool2d(chosen.to(features.dtype), 3, 1, 1).flatten() > 0
         rows = features.permute(0, 2, 3, 1).flatten(0, 2)
         neighbours, inside = _neighbours(needed.nonzero()[:, 0], height, width)
-        hidden = F.silu(self.first(_patches(rows, neighbours, inside)))
+        hidden = self.activation(self.first(_patches(rows, neighbours, inside)))
         row_of_cell = (needed.long().cumsum(0) - 1).clamp(min=0)
         neighbours, inside = _neighbours(cells, height, width)
         row_of_neighbour = row_of_cell.index_select(0, neighbours.flatten()).view(-1, 9)
-        return self.last(F.silu(self.second(_patches(hidden, row_of_neighbour, inside))))
+        return self.last(self.activation(self.second(_patches(hidden, row_of_neighbour, inside))))
 
 
 def _as_linear(conv: nn.Conv2d) -> nn.Linear:
@@ -57,10 +58,15 @@ def _patches(rows: Tensor, neighbours: Tensor, inside: Tensor) -> Tensor:
     return gathered.view(-1, 9 * channels)
 
 
+def to_input(pixels: Tensor) -> Tensor:
+    """(B, H, W, 3) uint8 as a network reads it."""
+    return pixels.permute(0, 3, 1, 2).float() / 255
+
+
 class Proposer(nn.Module):
     """Wraps a network for inference on one image. It fuses the network in place."""
 
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: DetectionNetwork) -> None:
         super().__init__()
         self.network = network.fuse()
         self.box_branches = nn.ModuleList(SparseBoxBranch(branch) for branch in network.head.cv2)
@@ -73,18 +79,23 @@ class Proposer(nn.Module):
             Each anchor's centre in pixels, (N, 2) integers; its distances in pixels to the left, top, right and
             bottom of its box, (N, 4); and its class logits, (N, classes). The caller adds the first two in float32.
         """
-        bins = torch.arange(self.network.head.reg_max, device=pixels.device, dtype=torch.float32)
-        maps = self.network.features(pixels.permute(0, 3, 1, 2).float() / 255)
         centres, distances, logits = [], [], []
-        for features, stride, class_branch, box_branch in zip(
-            maps, self.network.neck.strides, self.network.head.cv3, self.box_branches, strict=True
-        ):
-            scores = class_branch(features).float()
+        for level, features in enumerate(self.network.features(to_input(pixels))):
+            scores = self.network.head.cv3[level](features).float()
             chosen = scores.amax(1, keepdim=True) >= min_logit
-            cells = chosen.flatten().nonzero()[:, 0]
-            row = torch.div(cells, features.shape[3], rounding_mode="trunc")
-            centres.append(torch.stack([cells - row * features.shape[3], row], 1) * stride + stride // 2)
-            sides = box_branch(features, chosen, cells).float().view(-1, 4, len(bins))
-            distances.append((sides.softmax(2) * bins).sum(2) * stride)
+            cells, level_centres, level_distances = self.decode(level, features, chosen)
+            centres.append(level_centres)
+            distances.append(level_distances)
             logits.append(scores.flatten(2)[0].index_select(1, cells).transpose(0, 1))
         return torch.cat(centres), torch.cat(distances), torch.cat(logits)
+
+    def decode(self, level: int, features: Tensor, chosen: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Flat indices, centres and distances of the cells that a (1, 1, H, W) mask chooses on one level."""
+        stride, bins = self.network.strides[level], self.network.head.reg_max
+        cells = chosen.flatten().nonzero()[:, 0]
+        row = torch.div(cells, features.shape[3], rounding_mode="trunc")
+        centres = torch.stack([cells - row * features.shape[3], row], 1) * stride + stride // 2
+        sides = self.box_branches[level](features, chosen, cells).float()
+        if bins > 1:  # YOLO26 gives each distance directly; the others give a distribution over it.
+            sides = (sides.view(-1, 4, bins).softmax(2) * torch.arange(bins, device=sides.device).float()).sum(2)
+        return cells, centres, sides * stride

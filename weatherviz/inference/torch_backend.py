@@ -7,11 +7,11 @@ import torch
 
 from weatherviz.data.images import Pixels
 from weatherviz.inference.proposals import Proposer
-from weatherviz.inference.weights import Weights
+from weatherviz.inference.weights import ModelFile
 
 
 class TorchBackend:
-    def __init__(self, weights: Weights, device: str) -> None:
+    def __init__(self, weights: ModelFile, device: str) -> None:
         gpu = device == "cuda"
         self.device = f"{torch.cuda.get_device_name()}, float16" if gpu else "CPU, torch float32"
         self._where = torch.device(device)

@@ -4,7 +4,7 @@ import json
 import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from safetensors import SafetensorError, safe_open
 
@@ -13,7 +13,7 @@ from weatherviz.files import replacing
 from weatherviz.models import MODELS, Architecture
 
 if TYPE_CHECKING:
-    from weatherviz.nets.network import Network
+    from weatherviz.nets.network import DetectionNetwork, Network
 
 FORMAT = "weatherviz-weights"
 FORMAT_VERSION = 1
@@ -21,6 +21,18 @@ FORMAT_VERSION = 1
 _PACKAGE = Path(__file__).parents[1]
 SHIPPED = _PACKAGE / "weights" if (_PACKAGE / "weights").is_dir() else _PACKAGE.parent / "weights"
 """Inside the package when installed from a wheel; beside it in a clone."""
+
+
+class ModelFile(Protocol):
+    """What inference needs of a file: ours, or an Ultralytics checkpoint."""
+
+    @property
+    def path(self) -> Path: ...
+    @property
+    def names(self) -> tuple[str, ...]: ...
+    @property
+    def stride(self) -> int: ...
+    def network(self) -> "DetectionNetwork": ...
 
 
 @dataclass(frozen=True)
@@ -31,6 +43,7 @@ class Weights:
     architecture: Architecture
     names: tuple[str, ...]
     training: list[dict[str, Any]]
+    stride: ClassVar[int] = 32
 
     @classmethod
     def open(cls, name_or_path: str | os.PathLike[str]) -> "Weights":

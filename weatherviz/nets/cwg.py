@@ -45,6 +45,11 @@ class Node(nn.Module):
         self.resize = nn.Upsample(scale_factor=2) if upward else Conv(neighbour, neighbour, 3, 2)
         self.concat = WeightedConcat(neighbour + own)
         self.fuse = C3k2(neighbour + own, channels_out)
+        self._widths = [neighbour, own]
+
+    def input_weights(self) -> list[float]:
+        """The mean learned weight of the neighbour's channels, and of this level's own."""
+        return [float(part.mean()) for part in self.concat.shares().detach().split(self._widths)]
 
     def forward(self, neighbour: Tensor, own: Tensor) -> Tensor:
         return self.fuse(self.concat([self.resize(neighbour), own]))
@@ -63,6 +68,9 @@ class CWGFPN(nn.Module):
             channels[name] = width * 2 ** (int(name[1]) - 1)
             self.nodes[name] = Node(channels[neighbour], channels[own], channels[name], upward=neighbour[1] > name[1])
         self.channels = tuple(channels[name] for name in OUTPUTS)
+
+    def last_blocks(self) -> list[nn.Module]:
+        return [self.nodes[name].get_submodule("fuse") for name in OUTPUTS]
 
     def forward(self, b2: Tensor, b3: Tensor, b4: Tensor, b5: Tensor) -> list[Tensor]:
         maps = {"B2": b2, "B3": b3, "B4": b4, "B5": b5}

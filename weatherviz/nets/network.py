@@ -1,5 +1,6 @@
 """Backbone, neck and head, put together as an `Architecture` says."""
 
+from abc import ABC, abstractmethod
 from typing import Any, Self
 
 import torch
@@ -57,39 +58,67 @@ def _backbone(architecture: Architecture) -> nn.ModuleList:
     )
 
 
-class Network(nn.Module):
-    """A detector network. It reads (B, 3, H, W) RGB in 0 to 1, with H and W multiples of 32."""
+class DetectionNetwork(nn.Module, ABC):
+    """Backbone, neck and an Ultralytics head. It reads (B, 3, H, W) RGB in 0 to 1; H and W are multiples of 32."""
 
-    def __init__(self, architecture: Architecture, classes: int) -> None:
-        super().__init__()
-        width = SCALES[architecture.scale]
-        self.backbone = _backbone(architecture)
-        self.neck = CWGFPN(width) if architecture.cwg else PANet(width, hmfm=architecture.hmfm)
-        self.head = Detect(classes, ch=self.neck.channels)
-        self.head.stride = torch.tensor(self.neck.strides, dtype=torch.float32)
-        self.head.bias_init()
-        initialize_weights(self)
+    head: Any
+    strides: tuple[int, ...]
+
+    @abstractmethod
+    def run_backbone(self, images: Tensor) -> list[Tensor]:
+        """The maps that the neck reads."""
+
+    @abstractmethod
+    def run_neck(self, levels: list[Tensor]) -> list[Tensor]:
+        """The maps that the head reads, finest first."""
+
+    @abstractmethod
+    def last_blocks(self) -> list[nn.Module]:
+        """The neck's blocks that make those maps."""
 
     def features(self, images: Tensor) -> list[Tensor]:
-        """The three maps that the head reads, finest first."""
-        x, levels = images, []
-        for index, layer in enumerate(self.backbone):
-            x = layer(x)
-            if index in NECK_INPUT_LAYERS:
-                levels.append(x)
-        return self.neck(*levels)
+        return self.run_neck(self.run_backbone(images))
 
     def forward(self, images: Tensor) -> dict[str, Any]:
         """Undecoded output for A anchors: ``boxes`` (B, 64, A), ``scores`` (B, classes, A) and the maps, ``feats``.
 
         The head's own decoding is left out: it caches anchors on the module, which threads would race for.
         """
-        return self.head.forward_head(self.features(images), **self.head.one2many)
+        return self.head.forward_head(self.features(images), self.head.cv2, self.head.cv3)
 
     def fuse(self) -> Self:
         """Fold BatchNorm into the convolutions, for inference only."""
         for module in self.eval().modules():
-            if isinstance(module, Conv) and isinstance(module.bn, nn.BatchNorm2d):
+            if isinstance(module, Conv) and isinstance(getattr(module, "bn", None), nn.BatchNorm2d):
                 module.conv = fuse_conv_and_bn(module.conv, module.bn)
-                module.bn = nn.Identity()  # type: ignore[assignment]
+                module.bn = nn.Identity()
         return self
+
+
+class Network(DetectionNetwork):
+    """YOLO11 with the parts that an `Architecture` switches on."""
+
+    def __init__(self, architecture: Architecture, classes: int) -> None:
+        super().__init__()
+        width = SCALES[architecture.scale]
+        self.backbone = _backbone(architecture)
+        self.neck = CWGFPN(width) if architecture.cwg else PANet(width, hmfm=architecture.hmfm)
+        self.strides = self.neck.strides
+        self.head = Detect(classes, ch=self.neck.channels)
+        self.head.stride = torch.tensor(self.strides, dtype=torch.float32)
+        self.head.bias_init()
+        initialize_weights(self)
+
+    def run_backbone(self, images: Tensor) -> list[Tensor]:
+        x, levels = images, []
+        for index, layer in enumerate(self.backbone):
+            x = layer(x)
+            if index in NECK_INPUT_LAYERS:
+                levels.append(x)
+        return levels
+
+    def run_neck(self, levels: list[Tensor]) -> list[Tensor]:
+        return self.neck(*levels)
+
+    def last_blocks(self) -> list[nn.Module]:
+        return self.neck.last_blocks()

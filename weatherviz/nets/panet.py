@@ -27,6 +27,9 @@ class PANet(nn.Module):
         self.down4 = Conv(c4, c4, 3, 2)
         self.out5 = C3k2(c4 + c5, c5, c3k=True)
 
+    def last_blocks(self) -> list[nn.Module]:
+        return [self.out3, self.out4, self.out5]
+
     def forward(self, b2: Tensor, b3: Tensor, b4: Tensor, b5: Tensor) -> list[Tensor]:
         middle = self.top_down4(torch.cat([self.up(b5), b4], 1))
         p3 = self.out3(torch.cat([self.up(middle), b3], 1))

@@ -4,9 +4,7 @@ import hashlib
 import json
 import math
 import time
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -20,8 +18,9 @@ from weatherviz.models import Architecture, assemble
 from weatherviz.nets.network import Network
 from weatherviz.training.folder import RunFolder
 from weatherviz.training.recipes import FAST_CROPS, PAPER_EPOCHS, RECIPES, Settings
-from weatherviz.training.sampler import Batch, Sampler
+from weatherviz.training.sampler import Batch, Example, Sampler
 from weatherviz.training.trainer import Trainer
+from weatherviz.work import ahead
 
 LOG_EVERY_STEPS = 25
 CHECKPOINT_EVERY_SECONDS = 60.0
@@ -34,11 +33,11 @@ def train(split: Split, settings: Settings, out: Path, start: Weights | None = N
     recipe = replace(recipe, rate=settings.rate or recipe.rate)
     crops = settings.crops or (FAST_CROPS if settings.recipe == "fast" else PAPER_EPOCHS * len(split.samples))
     steps = math.ceil(crops / settings.batch)
+    sampler = Sampler(split, settings.seed, settings.mix)
     identity = asdict(replace(settings, crops=steps * settings.batch, rate=recipe.rate)) | {
-        "data_sha256": _fingerprint(split),
+        "data_sha256": _fingerprint(split.names, sampler.examples),
         "start_sha256": hashlib.sha256(start.path.read_bytes()).hexdigest() if start else None,
     }
-    sampler = Sampler(split, settings.seed, settings.mix)
     torch.manual_seed(settings.seed)
     trainer = Trainer(_first_network(architecture, split.names, start), box_loss, recipe, steps)
     folder = RunFolder(out, identity)
@@ -58,9 +57,9 @@ def train(split: Split, settings: Settings, out: Path, start: Weights | None = N
     return weights
 
 
-def _fingerprint(split: Split) -> str:
-    digest = hashlib.sha256(json.dumps(split.names).encode())
-    for sample in split.samples:
+def _fingerprint(names: tuple[str, ...], examples: list[Example]) -> str:
+    digest = hashlib.sha256(json.dumps(names).encode())
+    for sample in examples:
         digest.update(json.dumps([sample.path.name, sample.class_id.tolist()]).encode() + sample.xyxy.tobytes())
     return digest.hexdigest()
 
@@ -90,14 +89,7 @@ def _batches(sampler: Sampler, trainer: Trainer, count: int) -> Iterator[Batch]:
             return sampler.mosaics(step, count, size, single=final)
         return sampler.strips(step, count, size)
 
-    workers = min(torch.get_num_threads(), 8)
-    ahead: deque[Future[Batch]] = deque()
-    with ThreadPoolExecutor(workers) as pool:
-        for step in range(trainer.step, trainer.steps):
-            ahead.append(pool.submit(cut, step))
-            if len(ahead) > workers:
-                yield ahead.popleft().result()
-        yield from (future.result() for future in ahead)
+    return ahead(cut, range(trainer.step, trainer.steps), workers=min(torch.get_num_threads(), 8))
 
 
 def _run_steps(trainer: Trainer, batches: Iterator[Batch], folder: RunFolder, settings: Settings) -> None:

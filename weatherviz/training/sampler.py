@@ -3,24 +3,49 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from weatherviz.data.dataset import Split
-from weatherviz.data.images import Pixels, read_image, shrink
+from weatherviz.data.dataset import Role, Sample, Split
+from weatherviz.data.images import GREY, INPUT_SIDE, Pixels, read_image, shrink
 from weatherviz.errors import InputError
-
-BASE_SIZE = 640
-"""Scales are relative to an image of this long side, the size at which the detectors see it."""
 
 CACHE_BYTES = 6 * 2**30
 MIN_VISIBLE = 0.25
-GREY = (114, 114, 114)
 
 Crop = tuple[Pixels, NDArray[np.float64]]
 """Pixels, and (N, 5) rows of class id and xyxy in those pixels."""
+
+
+class Example(NamedTuple):
+    """What training takes from a sample. Boxes are fractions of the image; `unlabelled` ones are painted over."""
+
+    path: Path
+    source: str
+    xyxy: NDArray[np.float32]
+    class_id: NDArray[np.int64]
+    unlabelled: NDArray[np.float32]
+
+    @classmethod
+    def of(cls, sample: Sample) -> "Example":
+        xyxy = (sample.xyxy / (sample.size_wh * 2)).clip(0, 1).astype(np.float32)
+        single = sample.role <= Role.DIFFICULT
+        return cls(sample.path, sample.metadata.get("source", ""), xyxy[single], sample.class_id[single], xyxy[~single])
+
+    def pixels(self) -> Pixels:
+        """The image at no more than `INPUT_SIDE`, grey where it holds objects that have no box of their own."""
+        pixels = shrink(read_image(self.path), INPUT_SIDE)
+        if not len(self.unlabelled):
+            return pixels
+        hidden = np.zeros(pixels.shape[:2], bool)
+        for boxes, value in ((self.unlabelled, True), (self.xyxy, False)):
+            for left, top, right, bottom in (boxes * (pixels.shape[1::-1] * 2)).round().astype(int):
+                hidden[top:bottom, left:right] = value
+        return np.where(hidden[..., None], np.array(GREY, np.uint8), pixels)
 
 
 @dataclass(frozen=True)
@@ -40,21 +65,21 @@ class Sampler:
     """
 
     def __init__(self, split: Split, seed: int, mix: Mapping[str, float]) -> None:
-        self._samples = split.samples
+        self.examples = [Example.of(sample) for sample in split.samples]
         self._seed = seed
-        counts = np.bincount(np.concatenate([s.class_id for s in split.samples]), minlength=len(split.names))
+        counts = np.bincount(np.concatenate([s.class_id for s in self.examples]), minlength=len(split.names))
         self._rarity = np.sqrt(counts.max() / counts.clip(min=1))
         self._chances = self._image_chances(mix)
         self._cache: dict[int, Pixels] = {}
         self._cached_bytes = 0
 
     def _image_chances(self, mix: Mapping[str, float]) -> NDArray[np.float64]:
-        sources = np.array([sample.metadata.get("source", "") for sample in self._samples])
+        sources = np.array([sample.source for sample in self.examples])
         sizes = Counter(sources.tolist())
         if mix and set(mix) != set(sizes):
             known = ", ".join(sorted(filter(None, sizes))) or "none"
             raise InputError(f"The mix must give a share to each source in metadata.csv, and no other: {known}.")
-        chances = np.sqrt([self._rarity[sample.class_id].max(initial=1) for sample in self._samples])
+        chances = np.sqrt([self._rarity[sample.class_id].max(initial=1) for sample in self.examples])
         for source, size in sizes.items():
             chances[sources == source] *= mix.get(source, size**0.5) / chances[sources == source].sum()
         return chances / chances.sum()
@@ -75,11 +100,11 @@ class Sampler:
         return _collate([self._mosaic(rng, size, single=single) for _ in range(count)])
 
     def _mosaic(self, rng: np.random.Generator, size: int, *, single: bool) -> Crop:
-        scale = rng.uniform(0.5, 1.5) * size / BASE_SIZE
+        scale = rng.uniform(0.5, 1.5) * size / INPUT_SIDE
 
         def place(size_wh: tuple[int, int], point: ArrayLike) -> Crop:
             """A random image, laid so that the same relative point of image and window coincide."""
-            index = int(rng.integers(len(self._samples)))
+            index = int(rng.integers(len(self.examples)))
             extent = self._extent(index, scale)
             return self._cut(index, size_wh, extent, (size_wh - extent) * point)
 
@@ -93,8 +118,8 @@ class Sampler:
         return _vary(rng, crop, haze_chance=0)
 
     def _near_object(self, rng: np.random.Generator, size_wh: tuple[int, int]) -> Crop:
-        index = int(rng.choice(len(self._samples), p=self._chances))
-        sample = self._samples[index]
+        index = int(rng.choice(len(self.examples), p=self._chances))
+        sample = self.examples[index]
         extent = self._extent(index, np.exp(rng.uniform(np.log(0.4), np.log(1.5))))
         point = rng.random(2)
         if len(sample.class_id) and rng.random() < 0.85:
@@ -109,7 +134,7 @@ class Sampler:
     def _pixels(self, index: int) -> Pixels:
         if index in self._cache:
             return self._cache[index]
-        pixels = shrink(read_image(self._samples[index].path), BASE_SIZE)
+        pixels = self.examples[index].pixels()
         if self._cached_bytes + pixels.nbytes <= CACHE_BYTES:
             self._cache[index] = pixels
             self._cached_bytes += pixels.nbytes
@@ -118,11 +143,13 @@ class Sampler:
     def _extent(self, index: int, scale: float) -> NDArray[np.float64]:
         """Width and height of an image at a scale."""
         size_wh = np.array(self._pixels(index).shape[1::-1], dtype=np.float64)
-        return size_wh * (scale * BASE_SIZE / size_wh.max())
+        return size_wh * (scale * INPUT_SIDE / size_wh.max())
 
-    def _cut(self, index: int, size_wh: tuple[int, int], extent: NDArray[np.float64], corner: NDArray[np.float64]) -> Crop:
+    def _cut(
+        self, index: int, size_wh: tuple[int, int], extent: NDArray[np.float64], corner: NDArray[np.float64]
+    ) -> Crop:
         """A window showing the image at size `extent`, with its top left at `corner`."""
-        sample, pixels = self._samples[index], self._pixels(index)
+        sample, pixels = self.examples[index], self._pixels(index)
         zoom = extent / pixels.shape[1::-1]
         # OpenCV maps pixel centres, where boxes count from pixel edges.
         transform = np.c_[np.diag(zoom), corner + (zoom - 1) / 2]

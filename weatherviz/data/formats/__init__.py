@@ -1,0 +1,1 @@
+"""One reader per data set format. Each `read(folder, split)` gives a `Listing`, or None for another format."""

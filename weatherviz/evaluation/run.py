@@ -1,0 +1,95 @@
+"""An evaluation from data set to results."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from weatherviz.data.dataset import Split
+from weatherviz.data.reader import read_split
+from weatherviz.evaluation.results import FORMAT, FORMAT_VERSION, Results
+from weatherviz.evaluation.summary import accuracy, find_slices, gain_intervals
+from weatherviz.evaluation.trial import Trial
+from weatherviz.inference.detector import Models, load_all
+from weatherviz.work import Job, Progress, finish
+
+
+def evaluate(
+    dataset: str | os.PathLike[str],
+    models: Models = None,
+    split: str | None = None,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    predictions: Mapping[str, str | os.PathLike[str]] | None = None,
+    mapping: Mapping[str, str] | None = None,
+    verbose: bool = False,
+) -> Results:
+    """Score models on a labelled data set. The result's `metrics` is what ``metrics.json`` holds.
+
+    Args:
+        dataset: A folder, a zip, or a YAML or COCO JSON file.
+        models: Names, files or detectors. The default is the three shipped models.
+        split: ``train``, ``val``, ``test`` or ``all``. The default is the first of test, val and all with labels.
+        out: A folder for the tables, predictions and report.
+        predictions: Other detectors' COCO results files, by the name to show.
+        mapping: Classes to rename before matching, such as ``{"rider": "person"}``.
+        verbose: Whether to print what was read, and show progress.
+    """
+    files = {name: Path(path) for name, path in (predictions or {}).items()}
+    trial = begin(read_split(dataset, split), models, files, mapping, out, verbose=verbose)
+    results = finish(evaluation(trial), show_progress=verbose)
+    if out is not None:
+        from weatherviz.views.export import write_evaluation
+
+        write_evaluation(results, trial, Path(out))
+    return results
+
+
+def begin(
+    split: Split,
+    models: Models,
+    files: Mapping[str, Path],
+    mapping: Mapping[str, str] | None,
+    out: str | os.PathLike[str] | None,
+    *,
+    verbose: bool,
+) -> Trial:
+    """Find what is wrong with the arguments now, not after the networks have run."""
+    trial = Trial(split, load_all(models), files, mapping or {})
+    if out is not None:
+        Path(out).mkdir(parents=True, exist_ok=True)
+    if verbose:
+        print(split.summary(), *trial.notes, sep="\n", flush=True)
+    return trial
+
+
+def evaluation(trial: Trial) -> Job[Results]:
+    predictions = yield from trial.clean()
+    matcher, names = trial.matcher, trial.classes.names
+    slices, notes = find_slices(trial.samples)
+    summaries: list[dict[str, Any]] = []
+    for (column, value), images in slices.items():
+        yield Progress("Scoring", len(summaries), len(slices))
+        counted = matcher.labels.class_id[matcher.labels.counted[:, 0] & images[matcher.labels.image]]
+        intervals = gain_intervals(predictions, trial.baseline, matcher.labels, names, images)
+        scores = {
+            model: accuracy(own, matcher.labels, names, images)
+            | {"errors": matcher.errors(own, images), "gain_intervals": intervals.get(model)}
+            for model, own in predictions.items()
+        }
+        labels = dict(zip(names, np.bincount(counted, minlength=len(names)).tolist(), strict=True))
+        summaries.append(
+            {"column": column, "value": value, "images": int(images.sum()), "labels": labels, "models": scores}
+        )
+    metrics = {"format": FORMAT, "format_version": FORMAT_VERSION} | trial.header() | {"slices": summaries}
+    metrics["notes"] = [*trial.notes, *notes]
+    for model, entry in metrics["models"].items():
+        entry |= summaries[0]["models"][model]
+    for done, detector in enumerate(trial.detectors):
+        yield Progress("Timing", done, len(trial.detectors))
+        metrics["models"][detector.name] |= trial.predictor.costs(detector, trial.samples)
+    trial.predictor.cache.trim()
+    names = [sample.name for sample in trial.samples]
+    return Results(metrics, np.array(list(slices.values())), names, matcher.labels, predictions)

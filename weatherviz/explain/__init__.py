@@ -1,0 +1,1 @@
+"""Heatmaps, and what the papers' blocks do inside a running network."""

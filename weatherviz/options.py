@@ -1,0 +1,15 @@
+"""Defaults and choices that the command line, the page and the library share. Nothing here is slow to import."""
+
+CONF = 0.25
+IOU = 0.5
+
+METHODS = {
+    "gradcam": "Grad-CAM",
+    "gradcam++": "Grad-CAM++",
+    "hirescam": "HiResCAM",
+    "layercam": "LayerCAM",
+    "eigencam": "EigenCAM",
+}
+DEPTHS = {"head": "head input", "neck": "neck", "backbone": "backbone"}
+IMAGE_METHOD, IMAGE_DEPTH = "gradcam", "head"
+BOX_METHOD, BOX_DEPTH = "layercam", "head"

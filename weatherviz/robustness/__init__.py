@@ -1,0 +1,1 @@
+"""What models lose as conditions worsen."""

@@ -1,0 +1,94 @@
+"""The Explain tab."""
+
+from dataclasses import replace
+from pathlib import PurePath
+from typing import Any
+
+import gradio as gr
+
+from weatherviz.options import BOX_METHOD, DEPTHS, IMAGE_METHOD, METHODS
+from weatherviz.ui.common import Common, Shot, Subject
+from weatherviz.ui.widgets import QUICK, SLOW, block, hidden_block, picked, refusing
+from weatherviz.views.blocks import blocks_html
+from weatherviz.views.heatmaps import Question, heatmap_panels, legend, question_at
+from weatherviz.views.html import notes
+from weatherviz.views.panels import Panel, panels_html, photo_style
+from weatherviz.views.picture import OPACITY, picture
+
+_ABOUT_IMAGE = (
+    "Each map is for all of that model's detections. Click a box to ask about one object. A dashed box is one that "
+    "this model missed; a click anywhere else finds the best candidate there."
+)
+_ABOUT_BOX = "Each map is for that model's best candidate for the chosen object, drawn in white."
+
+
+def build(common: Common, tab: gr.Tab) -> None:
+    new_photo = common.picker()
+    style = hidden_block()
+    with gr.Row(elem_classes="wv-controls"):
+        automatic = f"Automatic ({METHODS[IMAGE_METHOD]}; {METHODS[BOX_METHOD]} for a box)"
+        method = gr.Dropdown(
+            [(automatic, ""), *((name, key) for key, name in METHODS.items())],
+            value="",
+            label="Method",
+            filterable=False,
+            scale=2,
+        )
+        depth = gr.Dropdown(
+            [("Automatic", ""), *((name, key) for key, name in DEPTHS.items())],
+            value="",
+            label="Depth",
+            filterable=False,
+        )
+        kind = gr.Dropdown([("All classes", ""), *common.kinds], value="", label="Class")
+        opacity = gr.Slider(0, 1, OPACITY, step=0.05, label="Opacity")
+    panels = block(
+        notes(["Drawing the heatmaps. The first ones take a few seconds."]), elem_id="explain-panels", min_height=120
+    )
+    with gr.Row():
+        whole = gr.Button("Back to the whole image", size="md", min_width=130)
+        inputs = [common.subject, method, depth, kind, common.conf, common.iou]
+
+        def explained(subject: Subject, method: str, depth: str, kind: str, conf: float, iou: float) -> list[Panel]:
+            asked = Question(
+                subject.box, (kind or None) if subject.box is None else subject.kind, method, depth, conf, iou
+            )
+            with refusing():
+                return heatmap_panels(common.detectors, subject.shot.photo, subject.shot.select(conf, iou), asked)
+
+        def save(opacity: float, subject: Subject, *rest: Any) -> tuple[str, bytes]:
+            photo = subject.shot.photo
+            return f"{PurePath(photo.name).stem}.explain.jpg", picture(photo, explained(subject, *rest), opacity)
+
+        common.downloads.button("Save picture", save, [opacity, *inputs])
+    inside = block(elem_id="explain-blocks")
+
+    def draw(subject: Subject, *rest: Any) -> tuple[Subject, str, str]:
+        photo = subject.shot.photo
+        about = notes([f"{photo.name}. {_ABOUT_IMAGE if subject.box is None else _ABOUT_BOX}"])
+        shown = str(panels_html(photo, explained(subject, *rest), focus=subject.box) + legend() + about)
+        if subject.box is None:
+            return subject, shown, ""
+        readings = [(own.title, own.explainer.inside(photo.seen, subject.box)) for own in common.detectors]
+        return subject, shown, str(blocks_html(photo.seen, subject.box, readings))
+
+    def arrive(shot: Shot, subject: Subject, *rest: Any) -> tuple[Any, ...]:
+        subject = subject if subject.under == shot.photo.key else Subject(shot, shot.photo.key)
+        return str(photo_style(subject.shot.photo)), *draw(subject, *rest)
+
+    def clicked(event: gr.EventData, subject: Subject, *rest: Any) -> tuple[Subject, str, str]:
+        return draw(subject.at(picked(event) or {}), *rest)
+
+    def pointed(event: gr.EventData, subject: Subject, *rest: Any) -> Any:
+        if asked := question_at(picked(event)["point"], subject.shot.runs):
+            return draw(replace(subject, box=asked.box, kind=asked.kind), *rest)
+        gr.Info("No model has a candidate there.", duration=3)
+        return gr.skip()
+
+    outputs, slow = [common.subject, panels, inside], SLOW | {"show_progress_on": panels}
+    for event in (*new_photo, tab.select):
+        event(arrive, [common.shot, *inputs], [style, *outputs], **slow)
+    gr.on([method.input, depth.input], draw, inputs, outputs, **slow)
+    gr.on([panels.click, whole.click, kind.input], clicked, inputs, outputs, **slow)
+    panels.select(pointed, inputs, outputs, **slow)
+    opacity.change(None, opacity, js="(value) => document.body.style.setProperty('--wv-opacity', value)", **QUICK)

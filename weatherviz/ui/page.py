@@ -1,0 +1,68 @@
+"""The page as a whole, and its server."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+
+from weatherviz.data.folder import Folder
+from weatherviz.errors import InputError
+from weatherviz.evaluation import results as stored
+from weatherviz.inference.detector import load_all
+from weatherviz.inference.weights import SHIPPED
+from weatherviz.models import MODELS
+from weatherviz.robustness import sweep as sweeps
+from weatherviz.ui import compare, evaluate, explain, robustness
+from weatherviz.ui.common import Common
+from weatherviz.ui.datasets import MAX_UPLOAD_MB, Evaluated
+from weatherviz.ui.widgets import block
+from weatherviz.views.html import STATIC, render
+
+MAX_QUEUE = 64
+
+
+def _saved(folder: Path | None, name: str) -> Path:
+    return folder / name if folder and (folder / name).is_file() else SHIPPED / name
+
+
+def build_page(models: Sequence[str] = (), data: Path | None = None, results: Path | None = None) -> gr.Blocks:
+    """The page, with `models` beside the shipped three. A folder of `results` takes the place of the shipped ones."""
+    if results and not any((results / name).is_file() for name in (stored.FILE, sweeps.FILE)):
+        raise InputError(f"{results} is not a folder from `weatherviz evaluate` or `weatherviz robustness`.")
+    folder, detectors = Folder(data) if data else None, load_all([*MODELS, *models])
+    # Uploads are deleted within two hours.
+    with gr.Blocks(title="weatherviz", analytics_enabled=False, fill_width=True, delete_cache=(3600, 3600)) as page:
+        block(render("header"))
+        common = Common(detectors, folder)
+        with gr.Tabs() as common.tabs:
+            with gr.Tab("Compare", id="compare") as tab:
+                compare.build(common, tab)
+            with gr.Tab("Evaluate", id="evaluate"):
+                evaluate.build(common, Evaluated(stored.Results.open(_saved(results, stored.FILE)), folder))
+            with gr.Tab("Explain", id="explain") as tab:
+                explain.build(common, tab)
+            with gr.Tab("Robustness", id="robustness") as tab:
+                robustness.build(common, tab)
+                robustness.build_sweep(common, sweeps.open_sweep(_saved(results, sweeps.FILE)))
+    for handler in page.fns.values():
+        handler.api_visibility = "private"
+    return page.queue(max_size=MAX_QUEUE, default_concurrency_limit=4)
+
+
+def launch(page: gr.Blocks, **options: Any) -> None:
+    """Serve a page. `options` go to Gradio's `launch`."""
+    fonts = ["system-ui", "sans-serif"]
+    theme = gr.themes.Default(
+        primary_hue="sky", neutral_hue="slate", radius_size="lg", font=fonts, font_mono=["monospace"]
+    )
+    page.launch(
+        theme=theme.set(color_accent="#1a86d9"),
+        css_paths=[STATIC / "page.css"],
+        head=f"<style>{(STATIC / 'style.css').read_text('utf-8')}</style>",
+        max_file_size=f"{MAX_UPLOAD_MB}mb",
+        footer_links=["settings"],
+        run_history=False,
+        ssr_mode=False,
+        **options,
+    )

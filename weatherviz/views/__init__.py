@@ -1,0 +1,1 @@
+"""Pictures, charts, tables and reports. Nothing here knows Gradio."""
