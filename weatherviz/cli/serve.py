@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from weatherviz.cli.arguments import within
+from weatherviz.models import MODELS
 
 HELP = "serve the page; this is the default command"
 
@@ -28,8 +29,13 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     print("Loading the models. The first start converts them, which takes about half a minute.", flush=True)
-    from weatherviz.ui.page import build_page, launch
+    from weatherviz.inference.detector import load_all
+    from weatherviz.ui.page import build_page, launch, warm_up
 
-    page = build_page(args.model, args.data, args.results)
+    detectors = load_all([*MODELS, *args.model])
+    page = build_page(detectors, args.data, args.results)
     launch(page, server_name=args.host, server_port=args.port, inbrowser=sys.stdout.isatty() and not args.no_browser)
+    print(f"Open {page.local_url} in a browser. Ctrl+C stops the server.", flush=True)
+    warm_up(detectors)
+    page.block_thread()
     return 0

@@ -75,7 +75,7 @@ class Common:
                 image_mode=None,
                 sources=["upload", "clipboard", "webcam"],
                 webcam_options=gr.WebcamOptions(mirror=False),
-                placeholder=f"Drop a photo, or click to choose one (up to {MAX_MEGAPIXELS} megapixels)",
+                placeholder=f"Drop or choose a photo, up to {MAX_MEGAPIXELS} MP",
                 show_label=False,
                 buttons=[],
                 min_width=300,
@@ -94,8 +94,10 @@ class Common:
                 return self.shoot(Photo.open(example.load(), example.name))
 
         # Without preprocessing, our decoder gets the file as it was sent, and is the one to name any fault.
-        sent = upload.input(uploaded, upload, self.shot, preprocess=False, show_progress_on=upload, **SLOW)
-        sent.then(None, None, upload, js="() => null")
+        options = SLOW | {"trigger_mode": "multiple", "preprocess": False, "show_progress_on": upload}
+        sent = upload.input(uploaded, upload, self.shot, **options)
+        # Empty the box for the next photo, once this one is on its way.
+        upload.input(None, None, upload, js="() => new Promise((done) => setTimeout(done, 50, null))")
         return [sent.success, examples.click(chosen, None, self.shot, **SLOW).success]
 
     def explains(self, trigger: Any, make: Callable[..., Subject], inputs: list[Any]) -> None:

@@ -9,9 +9,8 @@ import gradio as gr
 from weatherviz.data.folder import Folder
 from weatherviz.errors import InputError
 from weatherviz.evaluation import results as stored
-from weatherviz.inference.detector import load_all
+from weatherviz.inference.detector import Detector
 from weatherviz.inference.weights import SHIPPED
-from weatherviz.models import MODELS
 from weatherviz.robustness import sweep as sweeps
 from weatherviz.ui import compare, evaluate, explain, robustness
 from weatherviz.ui.common import Common
@@ -26,11 +25,20 @@ def _saved(folder: Path | None, name: str) -> Path:
     return folder / name if folder and (folder / name).is_file() else SHIPPED / name
 
 
-def build_page(models: Sequence[str] = (), data: Path | None = None, results: Path | None = None) -> gr.Blocks:
-    """The page, with `models` beside the shipped three. A folder of `results` takes the place of the shipped ones."""
+def warm_up(detectors: Sequence[Detector]) -> None:
+    """Compile for the usual shapes of photo and load what heatmaps need, so that no visitor waits for either."""
+    for size_wh in ((16, 9), (4, 3), (3, 2)):
+        for detector in detectors:
+            detector.prepare(size_wh)
+    for detector in detectors:
+        _ = detector.explainer
+
+
+def build_page(detectors: list[Detector], data: Path | None = None, results: Path | None = None) -> gr.Blocks:
+    """The page, with a column for each detector. A folder of `results` takes the place of the shipped ones."""
     if results and not any((results / name).is_file() for name in (stored.FILE, sweeps.FILE)):
         raise InputError(f"{results} is not a folder from `weatherviz evaluate` or `weatherviz robustness`.")
-    folder, detectors = Folder(data) if data else None, load_all([*MODELS, *models])
+    folder = Folder(data) if data else None
     # Uploads are deleted within two hours.
     with gr.Blocks(title="weatherviz", analytics_enabled=False, fill_width=True, delete_cache=(3600, 3600)) as page:
         block(render("header"))
@@ -51,18 +59,20 @@ def build_page(models: Sequence[str] = (), data: Path | None = None, results: Pa
 
 
 def launch(page: gr.Blocks, **options: Any) -> None:
-    """Serve a page. `options` go to Gradio's `launch`."""
+    """Start serving a page, and return. `options` go to Gradio's `launch`."""
     fonts = ["system-ui", "sans-serif"]
     theme = gr.themes.Default(
         primary_hue="sky", neutral_hue="slate", radius_size="lg", font=fonts, font_mono=["monospace"]
     )
     page.launch(
-        theme=theme.set(color_accent="#1a86d9"),
+        theme=theme.set(color_accent="#1a86d9", body_text_color_subdued="*neutral_500"),
         css_paths=[STATIC / "page.css"],
         head=f"<style>{(STATIC / 'style.css').read_text('utf-8')}</style>",
         max_file_size=f"{MAX_UPLOAD_MB}mb",
-        footer_links=["settings"],
+        footer_links=["gradio", "settings"],
         run_history=False,
         ssr_mode=False,
+        prevent_thread_lock=True,
+        quiet=True,
         **options,
     )

@@ -22,8 +22,8 @@ SCALES = ("small", "medium", "large", "extra-large")
 class _Window:
     """A square around some points of the photo, shown as a tile."""
 
-    def __init__(self, xy: np.ndarray, margin: float, tile: int = TILE) -> None:
-        side = max(float(np.ptp(xy, axis=0).max()) * margin, 32)
+    def __init__(self, xy: np.ndarray, margin: float, least: int = 96, tile: int = TILE) -> None:
+        side = max(float(np.ptp(xy, axis=0).max()) * margin, least)
         self._tile, self._zoom, self._corner = tile, tile / side, (xy.min(0) + xy.max(0) - side) / 2
 
     def place(self, xy: np.ndarray) -> list[list[float]]:
@@ -38,7 +38,7 @@ class _Window:
 
 
 def thumbnail(pixels: Pixels, xyxy: np.ndarray) -> str:
-    return _Window(xyxy.reshape(2, 2), 1.15, tile=64).cut(pixels)
+    return _Window(xyxy.reshape(2, 2), 1.15, least=16, tile=64).cut(pixels)
 
 
 def blocks_html(seen: Pixels, xyxy: np.ndarray, models: Sequence[tuple[str, "Inside"]]) -> Markup:
@@ -47,12 +47,12 @@ def blocks_html(seen: Pixels, xyxy: np.ndarray, models: Sequence[tuple[str, "Ins
     for title, inside in models:
         samplings = []
         for own in inside.samplings:
-            window = _Window(np.r_[corners, own.points, own.regular], 1.15)
+            window = _Window(np.r_[corners, own.points, own.regular], 1.15, least=32)
             dots = {"points": window.place(own.points), "regular": window.place(own.regular)}
             samplings.append(window.tile(f"Stride {own.stride}", seen, corners, **dots))
         attentions = [
             around.tile(
-                f"Stride {own.stride}",
+                f"Stride {own.stride}: {own.values.min():.2f} to {own.values.max():.2f}",
                 np.asarray(cv2.addWeighted(seen, 0.3, heat_colours(_at_size(own.values, seen)), 0.7, 0)),
                 corners,
                 weights=list(zip(SCALES, own.scale_weights, strict=True)),

@@ -1,0 +1,62 @@
+import os
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+import weatherviz
+from tests.samples import write_street_dataset
+from weatherviz.data.images import read_image
+from weatherviz.data.photo import street_photo
+from weatherviz.models import MODELS
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    os.environ.setdefault("WEATHERVIZ_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture(scope="session")
+def street():
+    pixels = read_image(street_photo())
+    pixels.flags.writeable = False
+    return pixels
+
+
+@pytest.fixture(scope="session")
+def detectors():
+    return {name: weatherviz.load(name) for name in MODELS}
+
+
+@pytest.fixture(scope="session")
+def yolo(detectors):
+    return detectors["yolo11"]
+
+
+@pytest.fixture(scope="session")
+def street_dataset(tmp_path_factory, street, yolo):
+    return write_street_dataset(tmp_path_factory.mktemp("data") / "streets", street, yolo)
+
+
+@pytest.fixture(scope="session")
+def stock_checkpoint(tmp_path_factory, yolo):
+    """The shipped YOLO11's tensors in a stock Ultralytics model, saved as its trainer does."""
+    import torch
+    from ultralytics.nn.tasks import DetectionModel
+
+    model = DetectionModel("yolo11n.yaml", nc=len(yolo.names), verbose=False)
+    model.load_state_dict(dict(zip(model.state_dict(), yolo.weights.network().state_dict().values(), strict=True)))
+    model.names = dict(enumerate(yolo.names))
+    path = tmp_path_factory.mktemp("outside") / "Ann's yolov5n.pt"
+    torch.save({"model": None, "ema": model}, path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def weather6():
+    if not os.environ.get("WEATHERVIZ_DATA"):
+        pytest.skip("set WEATHERVIZ_DATA to the weather6 data set")
+    return Path(os.environ["WEATHERVIZ_DATA"])
