@@ -5,6 +5,7 @@ import hypothesis
 import pytest
 
 import weatherviz
+from benchmarks.peers import write_stock_checkpoint
 from tests.samples import write_street_dataset
 from weatherviz.data.images import read_image
 from weatherviz.data.photo import street_photo
@@ -42,17 +43,8 @@ def street_dataset(tmp_path_factory, street, yolo):
 
 
 @pytest.fixture(scope="session")
-def stock_checkpoint(tmp_path_factory, yolo):
-    """The shipped YOLO11's tensors in a stock Ultralytics model, saved as its trainer does."""
-    import torch
-    from ultralytics.nn.tasks import DetectionModel
-
-    model = DetectionModel("yolo11n.yaml", nc=len(yolo.names), verbose=False)
-    model.load_state_dict(dict(zip(model.state_dict(), yolo.weights.network().state_dict().values(), strict=True)))
-    model.names = dict(enumerate(yolo.names))
-    path = tmp_path_factory.mktemp("outside") / "Ann's yolov5n.pt"
-    torch.save({"model": None, "ema": model}, path)
-    return path
+def stock_checkpoint(tmp_path_factory):
+    return write_stock_checkpoint(tmp_path_factory.mktemp("outside") / "Ann's yolov5n.pt")
 
 
 @pytest.fixture(scope="session")

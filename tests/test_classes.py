@@ -8,7 +8,11 @@ OURS = ["person", "bicycle", "car", "motorcycle"]
 
 def test_order_case_and_aliases_do_not_matter():
     match = match_classes(["Motorbike", "VAN", "car", "People", "rider"], {"ours": OURS}, {})
-    assert (match.names, match.of_dataset, match.of_models["ours"]) == (["motorcycle", "car", "person"], [0, 1, 1, 2, -1], [2, -1, 1, 0])
+    assert (match.names, match.of_dataset, match.of_models["ours"]) == (
+        ["motorcycle", "car", "person"],
+        [0, 1, 1, 2, -1],
+        [2, -1, 1, 0],
+    )
     assert "no model knows, left out: rider" in " ".join(match.notes)
 
 
@@ -22,7 +26,9 @@ def test_the_user_can_map_or_drop_a_class():
     assert (match.names, match.of_dataset) == (["person", "car"], [0, -1, 1])
 
 
-@pytest.mark.parametrize(("mapping", "cause"), [("", "No model knows"), ("dgo=car", "'dgo'"), ("dog", "FROM=TO"), ("dog=cra", "'cra'")])
+@pytest.mark.parametrize(
+    ("mapping", "cause"), [("", "No model knows"), ("dgo=car", "'dgo'"), ("dog", "FROM=TO"), ("dog=cra", "'cra'")]
+)
 def test_a_hopeless_match_is_refused(mapping, cause):
     with pytest.raises(InputError, match=cause):
         match_classes(["dog"], {"ours": OURS}, parse_mapping(mapping))

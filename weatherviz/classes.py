@@ -47,7 +47,8 @@ def match_classes(
     """Match by name, case-blind, after renaming by `mapping`. An alias applies unless all models know the name."""
     renames = {_plain(source): _plain(target) for source, target in mapping.items()}
     every_name = {_plain(name) for names in (dataset, *models.values()) for name in names}
-    if unknown := [name for name in renames if name not in every_name]:
+    kinds = {"", *map(canonical, every_name)}
+    if unknown := [*(set(renames) - every_name), *(name for name in renames.values() if canonical(name) not in kinds)]:
         raise InputError(f"The class mapping names {unknown[0]!r}, which neither the data set nor a model has.")
 
     def renamed(names: Sequence[str]) -> list[str]:

@@ -3,6 +3,9 @@
 CONF = 0.25
 IOU = 0.5
 
+PARALLEL_IMAGES = 4
+"""How many images of a folder or data set are in a network at once, at most. Each needs memory of its own."""
+
 METHODS = {
     "gradcam": "Grad-CAM",
     "gradcam++": "Grad-CAM++",

@@ -1,5 +1,6 @@
 """Long jobs: working ahead in threads, and reporting progress in a way that lets the caller stop."""
 
+import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -34,7 +35,7 @@ def ahead(function: Callable[[Item], Result], items: Iterable[Item], workers: in
 
 def finish(job: Job[Result], *, show_progress: bool) -> Result:
     """Run a job to its end, with a progress bar on standard error if asked."""
-    with tqdm(disable=not show_progress, mininterval=0.5, leave=False, unit="") as bar:
+    with tqdm(disable=not show_progress, mininterval=0.5 if sys.stderr.isatty() else 15, leave=False, unit="") as bar:
         stage = None
         while True:
             try:

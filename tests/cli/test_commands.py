@@ -15,9 +15,28 @@ def test_detect_finishes_a_folder_that_holds_a_broken_file(tmp_path, yolo, capsy
     photo = street_photo().read_bytes()
     folder = write(tmp_path, {"a/x.jpg": photo, "b/X.JPG": photo, "broken.png": "no", "notes.txt": "hello"})
     for _ in range(2):  # The second run must not read the first one's pictures.
-        assert main(["detect", str(folder), str(folder / "a/x.jpg"), "--model", "yolo11", "--conf", "0.02", "--out", str(folder / "out")]) == 1
+        assert (
+            main(
+                [
+                    "detect",
+                    str(folder),
+                    str(folder / "a/x.jpg"),
+                    "--model",
+                    "yolo11",
+                    "--conf",
+                    "0.02",
+                    "--out",
+                    str(folder / "out"),
+                ]
+            )
+            == 1
+        )
     assert "broken.png is not a JPEG" in capsys.readouterr().err
-    assert sorted(path.name for path in (folder / "out").iterdir()) == ["X-2.compare.jpg", "detections.json", "x.compare.jpg"]
+    assert sorted(path.name for path in (folder / "out").iterdir()) == [
+        "X-2.compare.jpg",
+        "detections.json",
+        "x.compare.jpg",
+    ]
     records, expected = json.loads((folder / "out/detections.json").read_text()), yolo.detect(street_photo(), 0.02)
     assert list(records[0]) == ["image", "model", "label", "confidence", "xyxy"]
     assert [record["label"] for record in records] == [yolo.names[i] for i in expected.class_id] * 2
@@ -32,7 +51,26 @@ def test_detect_uses_all_three_models_by_default(tmp_path, detectors):
 
 
 def test_explain_writes_a_picture(tmp_path, capsys):
-    assert main(["explain", str(street_photo()), "--model", "yolo11", "--box", "50", "400", "240", "900", "--label", "person", "--out", str(tmp_path)]) == 0
+    assert (
+        main(
+            [
+                "explain",
+                str(street_photo()),
+                "--model",
+                "yolo11",
+                "--box",
+                "50",
+                "400",
+                "240",
+                "900",
+                "--label",
+                "person",
+                "--out",
+                str(tmp_path),
+            ]
+        )
+        == 0
+    )
     assert "person 0." in capsys.readouterr().out
     assert Image.open(tmp_path / "bus.explain.jpg").height > 1080
 

@@ -22,7 +22,8 @@ def voc(*objects):
         f"<xmax>{right}</xmax><ymax>60</ymax></bndbox></object>\n"
         for name, right, hard in objects
     )
-    return f"<annotation><filename>other.png</filename>\n<size><width>0</width><height>0</height></size>{boxes}</annotation>"
+    wrong = "<filename>other.png</filename>\n<size><width>0</width><height>0</height></size>"
+    return f"<annotation>{wrong}{boxes}</annotation>"
 
 
 def coco(name="a.jpg", **flags):
@@ -39,11 +40,31 @@ LAYOUTS = {
         "test/images/a.b.JPG": IMAGE,
         "test/labels/a.b.TXT": ROW,
     },
-    "list": YOLO | {"data.yaml": "test: t.txt\nnames: [person, car]", "t.txt": "C:\\set\\images\\test\\a.jpg\n", "images/b.jpg": IMAGE},
+    "list": YOLO
+    | {
+        "data.yaml": "test: t.txt\nnames: [person, car]",
+        "t.txt": "C:\\set\\images\\test\\a.jpg\n",
+        "images/b.jpg": IMAGE,
+    },
     "darknet": {"classes.txt": "person\ncar\n", "test/a.jpg": IMAGE, "test/a.txt": ROW},
-    "voc": {"JPEGImages/a.png": IMAGE, "JPEGImages/b.png": IMAGE, "SegmentationClass/a.png": IMAGE, "Annotations/a.xml": voc(("car", 80, 0)), "Annotations/b.xml": voc(("bus", 80, 0)), "ImageSets/Main/test.txt": "a\n"},
-    "coco": {"test2017/a.jpg": IMAGE, "train2017/a.jpg": IMAGE, "annotations/instances_test2017.json": coco(), "annotations/instances_train2017.json": coco(bbox=[1, 1, 9, 9])},
-    "visdrone": {"VisDrone2019-DET-test-dev/images/a.jpg": IMAGE, "VisDrone2019-DET-test-dev/annotations/a.txt": "20,20,60,40,1,4,0,0,\n"},
+    "voc": {
+        "JPEGImages/a.png": IMAGE,
+        "JPEGImages/b.png": IMAGE,
+        "SegmentationClass/a.png": IMAGE,
+        "Annotations/a.xml": voc(("car", 80, 0)),
+        "Annotations/b.xml": voc(("bus", 80, 0)),
+        "ImageSets/Main/test.txt": "a\n",
+    },
+    "coco": {
+        "test2017/a.jpg": IMAGE,
+        "train2017/a.jpg": IMAGE,
+        "annotations/instances_test2017.json": coco(),
+        "annotations/instances_train2017.json": coco(bbox=[1, 1, 9, 9]),
+    },
+    "visdrone": {
+        "VisDrone2019-DET-test-dev/images/a.jpg": IMAGE,
+        "VisDrone2019-DET-test-dev/annotations/a.txt": "20,20,60,40,1,4,0,0,\n",
+    },
     "exdark": {
         "ExDark/Car/a.JPEG": IMAGE,
         "ExDark/Car/b.png": IMAGE,
@@ -58,12 +79,21 @@ LAYOUTS = {
         "M_attr/test/M0101_attr.txt": "1,0",
         "M_attr/train/M0202_attr.txt": "1,0",
     },
-    "split in metadata": {"a.jpg": IMAGE, "b.jpg": IMAGE, "a.xml": voc(("car", 80, 0)), "b.xml": voc(("bus", 80, 0)), "metadata.csv": "file_name;split\na.jpg;test\nb.jpg;train\n"},
-}  # fmt: skip
+    "split in metadata": {
+        "a.jpg": IMAGE,
+        "b.jpg": IMAGE,
+        "a.xml": voc(("car", 80, 0)),
+        "b.xml": voc(("bus", 80, 0)),
+        "metadata.csv": "file_name;split\na.jpg;test\nb.jpg;train\n",
+    },
+}
 
 
 def as_windows_saves(files):
-    return {name: "\ufeff" + text.replace("\n", "\r\n\r\n") if isinstance(text, str) else text for name, text in files.items()}
+    return {
+        name: "\ufeff" + text.replace("\n", "\r\n\r\n") if isinstance(text, str) else text
+        for name, text in files.items()
+    }
 
 
 def zipped(path, files):
@@ -93,19 +123,36 @@ def test_every_layout_gives_the_same_box(tmp_path, layout, form):
     ("files", "roles"),
     [
         ({"a.jpg": IMAGE, "a.xml": voc(("car", 80, 0), ("car", 90, 1))}, [Role.OBJECT, Role.DIFFICULT]),
-        ({"images/a.jpg": IMAGE, "annotations/a.txt": "1,1,9,9,1,4,0,0\n1,1,9,9,0,0,0,0\n1,1,9,9,0,11,0,0"}, [0, Role.REGION, Role.REGION]),
-        ({"S/img1.jpg": IMAGE, "S_gt_whole.txt": "1,1,5,5,9,9,1,1,2", "S_gt_ignore.txt": "1,1,5,5,9,9,1,-1,-1"}, [0, Role.REGION]),
-        ({"a.jpg": IMAGE, "a.json": coco() | {"annotations": [coco(**flag)["annotations"][0] for flag in ({}, {"iscrowd": 1}, {"ignore": True})]}}, [0, Role.CROWD, Role.DIFFICULT]),
+        (
+            {"images/a.jpg": IMAGE, "annotations/a.txt": "1,1,9,9,1,4,0,0\n1,1,9,9,0,0,0,0\n1,1,9,9,0,11,0,0"},
+            [0, Role.REGION, Role.REGION],
+        ),
+        (
+            {"S/img1.jpg": IMAGE, "S_gt_whole.txt": "1,1,5,5,9,9,1,1,2", "S_gt_ignore.txt": "1,1,5,5,9,9,1,-1,-1"},
+            [0, Role.REGION],
+        ),
+        (
+            {
+                "a.jpg": IMAGE,
+                "a.json": coco()
+                | {"annotations": [coco(**flag)["annotations"][0] for flag in ({}, {"iscrowd": 1}, {"ignore": True})]},
+            },
+            [0, Role.CROWD, Role.DIFFICULT],
+        ),
     ],
-)  # fmt: skip
+)
 def test_boxes_to_ignore_keep_their_role(tmp_path, files, roles):
     assert read_split(write(tmp_path, files)).samples[0].role.tolist() == roles
 
 
 def test_missing_empty_and_skipped_are_reported_apart(tmp_path):
-    images = {f"images/test/{name}.jpg": IMAGE for name in ("missing", "empty", "junk")} | {"images/test/broken.jpg": "x"}
+    images = {f"images/test/{name}.jpg": IMAGE for name in ("missing", "empty", "junk")} | {
+        "images/test/broken.jpg": "x"
+    }
     labels = {"a": ROW + "1 0.5 0.5 0 0.1\nnot a row\n", "empty": "", "junk": "1 0,5 0,5 0,1 0,1", "broken": ROW}
-    split = read_split(write(tmp_path, YOLO | images | {f"labels/test/{name}.txt": text for name, text in labels.items()}))
+    split = read_split(
+        write(tmp_path, YOLO | images | {f"labels/test/{name}.txt": text for name, text in labels.items()})
+    )
     assert [(sample.path.stem, len(sample.xyxy)) for sample in split.samples] == [("a", 1), ("empty", 0)]
     assert (split.missing_labels, split.skipped_rows) == (1, 3)
     assert all(word in " ".join(split.notes) for word in ("missing.jpg", "broken.jpg", "a.txt, line 3"))
@@ -145,8 +192,12 @@ def test_an_unsplit_set_is_used_whole_and_sliced_by_folder(tmp_path):
 
 def test_no_path_in_a_data_set_leads_out_of_it(tmp_path):
     outside = write(tmp_path / "outside", {"images/b.jpg": IMAGE, "labels/b.txt": ROW})
-    config = f"path: {outside}\ntest: [{outside}/images, ../outside/images]\nnames: [a, b]\ndownload: touch {tmp_path}/ran"
-    assert [sample.name for sample in read_split(write(tmp_path / "y", YOLO | {"data.yaml": config})).samples] == ["images/test/a.jpg"]
+    config = (
+        f"path: {outside}\ntest: [{outside}/images, ../outside/images]\nnames: [a, b]\ndownload: touch {tmp_path}/ran"
+    )
+    assert [sample.name for sample in read_split(write(tmp_path / "y", YOLO | {"data.yaml": config})).samples] == [
+        "images/test/a.jpg"
+    ]
     with pytest.raises(InputError, match="does not hold"):
         read_split(write(tmp_path / "c", {"a.jpg": IMAGE, "a.json": coco(f"{outside}/images/b.jpg")}))
     assert not (tmp_path / "ran").exists()
@@ -199,4 +250,9 @@ def test_published_layouts_read_as_they_are(weather6, name, kind, images, boxes)
     if not (folder := weather6.parent / "formats" / name).is_dir():
         pytest.skip("no samples of the published layouts lie beside the data set")
     split = read_split(folder)
-    assert (split.format, len(split.samples), sum(len(s.xyxy) for s in split.samples), split.notes) == (kind, images, boxes, [])
+    assert (split.format, len(split.samples), sum(len(s.xyxy) for s in split.samples), split.notes) == (
+        kind,
+        images,
+        boxes,
+        [],
+    )

@@ -28,14 +28,15 @@ def difference(first, second):
         *((f"a.{suffix}", "RGB", 0) for suffix in ("png", "bmp", "tiff")),
         *((f"a.{suffix}", "RGB", 3) for suffix in ("jpg", "webp", "heic", "avif")),
         ("a.png", "RGBA", 0),
-        ("a.png", "P", 15),
+        ("a.png", "P", 3),
         ("a.tiff", "CMYK", 0),
         ("a.jpg", "CMYK", 3),
         ("雾 'ü' <b>%20#.PNG", "RGB", 0),
     ],
 )
 def test_every_format_gives_the_plain_photo(tmp_path, plain, name, mode, tolerance):
-    Image.fromarray(plain).convert(mode).save(tmp_path / name, quality=95) if tolerance else Image.fromarray(plain).convert(mode).save(tmp_path / name)
+    image = Image.fromarray(plain).convert(mode, palette=Image.Palette.ADAPTIVE)
+    image.save(tmp_path / name, **({"quality": 95} if tolerance else {}))
     assert difference(read_image(tmp_path / name), plain) <= tolerance
 
 
@@ -51,7 +52,15 @@ def test_grey_and_sixteen_bits(tmp_path, plain, suffix):
 @pytest.mark.parametrize("orientation", range(2, 9))
 def test_exif_orientation_is_applied_once(tmp_path, plain, suffix, orientation):
     turned = plain.swapaxes(0, 1)
-    stored = {2: plain[:, ::-1], 3: plain[::-1, ::-1], 4: plain[::-1], 5: turned, 6: turned[::-1], 7: turned[::-1, ::-1], 8: turned[:, ::-1]}
+    stored = {
+        2: plain[:, ::-1],
+        3: plain[::-1, ::-1],
+        4: plain[::-1],
+        5: turned,
+        6: turned[::-1],
+        7: turned[::-1, ::-1],
+        8: turned[:, ::-1],
+    }
     exif, path = Image.Exif(), tmp_path / f"a.{suffix}"
     exif[0x0112] = orientation
     Image.fromarray(stored[orientation]).save(path, exif=exif.tobytes())
@@ -65,12 +74,22 @@ def huge_png():
     def chunk(kind, body):
         return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
 
-    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", struct.pack(">IIBBBBB", 20000, 20000, 8, 2, 0, 0, 0)) + chunk(b"IDAT", b"")
+    return (
+        b"\x89PNG\r\n\x1a\n"
+        + chunk(b"IHDR", struct.pack(">IIBBBBB", 20000, 20000, 8, 2, 0, 0, 0))
+        + chunk(b"IDAT", b"")
+    )
 
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(b"", "empty"), (b"<html>", "not a JPEG"), (IMAGE[:-300], "damaged"), (huge_png(), "limit of 100 megapixels"), (None, "No such file")],
+    [
+        (b"", "empty"),
+        (b"<html>", "not a JPEG"),
+        (IMAGE[:-300], "damaged"),
+        (huge_png(), "limit of 100 megapixels"),
+        (None, "No such file"),
+    ],
     ids=["empty", "text", "truncated", "huge", "missing"],
 )
 def test_a_bad_file_is_named_with_its_cause(tmp_path, content, cause):
@@ -80,7 +99,9 @@ def test_a_bad_file_is_named_with_its_cause(tmp_path, content, cause):
         read_image(tmp_path / "bad.jpg")
 
 
-@pytest.mark.parametrize("array", [np.zeros((3, 50, 50), np.uint8), np.full((9, 9, 3), 200.0), np.zeros((0, 9, 3), np.uint8)])
+@pytest.mark.parametrize(
+    "array", [np.zeros((3, 50, 50), np.uint8), np.full((9, 9, 3), 200.0), np.zeros((0, 9, 3), np.uint8)]
+)
 def test_an_ambiguous_array_is_refused(array):
     with pytest.raises(InputError):
         read_image(array)

@@ -30,7 +30,9 @@ def test_any_resolution_looks_alike(street, kind):
     small = shrink(street, 640)
     large = degrade(cv2.resize(small, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST), kind, 3)
     expected = degrade(small, kind, 3)
-    assert change(cv2.resize(large, small.shape[1::-1], interpolation=cv2.INTER_AREA), expected) < 0.15 * change(expected, small)
+    assert change(cv2.resize(large, small.shape[1::-1], interpolation=cv2.INTER_AREA), expected) < 0.15 * change(
+        expected, small
+    )
 
 
 @given(st.sampled_from(KINDS), st.floats(0, 5), st.integers(1, 70), st.integers(1, 70), st.integers(0, 99))

@@ -24,7 +24,9 @@ def test_scores_and_curves_equal_pycocotools(tmp_path, seed):
     for index, part in enumerate(ours.metrics["slices"]):
         for name, own in part["models"].items():
             expected = pycocotools_scores(labels, results[name], (3 * np.flatnonzero(ours.members[index])).tolist())
-            assert [own["map50"], own["map50_95"]] == pytest.approx([np.nanmean(expected[0, ..., 0]), np.nanmean(expected[..., 0])], abs=1e-9)
+            assert [own["map50"], own["map50_95"]] == pytest.approx(
+                [np.nanmean(expected[0, ..., 0]), np.nanmean(expected[..., 0])], abs=1e-9
+            )
             by_size = [own["sizes"][size]["ap50_95"] for size in ("small", "medium", "large")]
             np.testing.assert_allclose(np.array(by_size, float), np.nanmean(expected[..., 1:], (0, 1, 2)), atol=1e-9)
             np.testing.assert_allclose(ours.curves(index)[name].precision, expected[0, :, :, 0].T, atol=1e-9)
@@ -32,7 +34,9 @@ def test_scores_and_curves_equal_pycocotools(tmp_path, seed):
 
 def test_a_resample_scores_as_a_data_set_with_those_images_repeated(tmp_path):
     labels, results = random_coco(0)
-    found = [row | {"score": 1 - i / 1000} for i, row in enumerate(np.random.default_rng(0).permutation(results["poor"]))]
+    found = [
+        row | {"score": 1 - i / 1000} for i, row in enumerate(np.random.default_rng(0).permutation(results["poor"]))
+    ]
     ours = scored(tmp_path, labels, {"poor": found})
     weights = np.random.default_rng(1).integers(0, 4, (24, 3)).astype(np.float32)
     resampled = average_precision(ours.predictions["poor"], label_counts(ours.labels, 3, weights), weights)
@@ -41,8 +45,13 @@ def test_a_resample_scores_as_a_data_set_with_those_images_repeated(tmp_path):
         def repeated(rows, key, drawn=drawn):
             return [row | {key: row[key] + 1000 * copy} for row in rows for copy in range(drawn[row[key] // 3])]
 
-        copies = labels | {"images": repeated(labels["images"], "id"), "annotations": repeated(labels["annotations"], "image_id")}
-        np.testing.assert_allclose(resampled[:, column], pycocotools_scores(copies, repeated(found, "image_id"))[0, :, :, 0].mean(0))
+        copies = labels | {
+            "images": repeated(labels["images"], "id"),
+            "annotations": repeated(labels["annotations"], "image_id"),
+        }
+        np.testing.assert_allclose(
+            resampled[:, column], pycocotools_scores(copies, repeated(found, "image_id"))[0, :, :, 0].mean(0)
+        )
 
 
 @given(st.integers(1, 100_000))
@@ -69,9 +78,26 @@ def row(image, name, left, score):
 @pytest.fixture
 def by_hand(tmp_path):
     """Image a: cars at 0, 30 and 60, a bus at 90, a difficult car at 120, a region to ignore from 150. b is empty."""
-    rows = [f"{left},0,20,20,1,4,0,0" for left in (0, 30, 60)] + ["90,0,20,20,1,9,0,0", "120,0,20,20,0,4,0,0", "150,0,50,50,0,0,0,0"]
-    found = [row("a", "car", 0, 0.9), row("a", "car", 1, 0.8), row("a", "car", 90, 0.7), row("a", "car", 120, 0.95), row("a", "bus", 160, 0.9), row("b", "car", 0, 0.6), row("a", "car", 30, 0.3)]  # fmt: skip
-    files = {"images/a.jpg": IMAGE, "images/b.jpg": IMAGE, "annotations/a.txt": "\n".join(rows), "annotations/b.txt": ""}
+    rows = [f"{left},0,20,20,1,4,0,0" for left in (0, 30, 60)] + [
+        "90,0,20,20,1,9,0,0",
+        "120,0,20,20,0,4,0,0",
+        "150,0,50,50,0,0,0,0",
+    ]
+    found = [
+        row("a", "car", 0, 0.9),
+        row("a", "car", 1, 0.8),
+        row("a", "car", 90, 0.7),
+        row("a", "car", 120, 0.95),
+        row("a", "bus", 160, 0.9),
+        row("b", "car", 0, 0.6),
+        row("a", "car", 30, 0.3),
+    ]
+    files = {
+        "images/a.jpg": IMAGE,
+        "images/b.jpg": IMAGE,
+        "annotations/a.txt": "\n".join(rows),
+        "annotations/b.txt": "",
+    }
     write(tmp_path, {"one.json": found, "two.json": [found[0], row("a", "bus", 90, 0.9)]})
     files_of = {name: tmp_path / f"{name}.json" for name in ("one", "two")}
     return weatherviz.evaluate(write(tmp_path / "set", files), [], predictions=files_of, out=tmp_path / "out")
@@ -80,7 +106,7 @@ def by_hand(tmp_path):
 def test_outcomes_by_hand(by_hand):
     assert by_hand.names == ["car", "bus"]
     assert by_hand.outcomes("one", 0, 0.5).matrix().tolist() == [[1, 0, 2], [1, 0, 0], [2, 0, 0]]
-    assert by_hand.outcomes("one", 0, 0.3).rates().T == pytest.approx(np.array([[2 / 5, 2 / 3, 0.5], [0, 0, 0]]))
+    assert pytest.approx(np.array([[2 / 5, 2 / 3, 0.5], [0, 0, 0]])) == by_hand.outcomes("one", 0, 0.3).rates().T
     curves = by_hand.curves(0)["one"]
     np.testing.assert_allclose(curves.rates[:, :, 30].T, by_hand.outcomes("one", 0, 0.3).rates())
     np.testing.assert_allclose(curves.threshold[0, [10, 50, 90]], [0.9, 0.3, np.nan], rtol=1e-6)
@@ -91,10 +117,18 @@ def test_outcomes_by_hand(by_hand):
 
 def test_written_labels_carry_the_ignoring_to_pycocotools(by_hand, tmp_path):
     labels, found = (json.loads((tmp_path / "out" / "coco" / name).read_text()) for name in ("labels.json", "one.json"))
-    assert by_hand.metrics["models"]["one"]["map50_95"] == pytest.approx(np.nanmean(pycocotools_scores(labels, found)[..., 0]))
+    assert by_hand.metrics["models"]["one"]["map50_95"] == pytest.approx(
+        np.nanmean(pycocotools_scores(labels, found)[..., 0])
+    )
 
 
 def test_drill_down_finds_the_images_behind_a_cell(by_hand):
     outcomes = [by_hand.outcomes(model, 0, 0.5) for model in by_hand.titles]
     queries = [Query(), Query(class_id=1), Query(cell=(0, 2, 0)), Query(cell=(0, 1, 0)), Query(cell=(1, 1, 0))]
-    assert [rank_images(outcomes, query, by_hand.labels.image, 2) for query in queries] == [[0, 1], [0], [0, 1], [0], []]
+    assert [rank_images(outcomes, query, by_hand.labels.image, 2) for query in queries] == [
+        [0, 1],
+        [0],
+        [0, 1],
+        [0],
+        [],
+    ]

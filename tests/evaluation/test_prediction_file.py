@@ -20,7 +20,10 @@ def read(tmp_path):
     [
         [BOX | {"image_id": 7, "category_id": 2}, BOX | {"image_id": 8, "category_id": 3}],
         [BOX | {"image_id": "007", "category_id": 1}, BOX | {"image_id": "other", "category_id": 0}],
-        [BOX | {"image_id": 1, "file_name": "C:\\x\\007.jpg", "category_name": "car"}, BOX | {"file_name": "8.jpg", "category_name": "car"}],
+        [
+            BOX | {"image_id": 1, "file_name": "C:\\x\\007.jpg", "category_name": "car"},
+            BOX | {"file_name": "8.jpg", "category_name": "car"},
+        ],
         {
             "images": [{"id": 1, "file_name": "007.jpg"}, {"id": 7, "file_name": "8.jpg"}],
             "categories": [{"id": 9, "name": "car"}],

@@ -39,7 +39,9 @@ def test_a_model_finds_its_own_labels_and_its_files_score_the_same(street_datase
         assert [own["map50_95"], again[name]["map50_95"]] == pytest.approx([expected] * 2, abs=1e-9)
     reopened = Results.open(tmp_path)
     assert reopened.metrics == results.metrics
-    assert np.array_equal(reopened.outcomes("fgcv-det", 1, 0.01).matrix(), results.outcomes("fgcv-det", 1, 0.01).matrix())
+    assert np.array_equal(
+        reopened.outcomes("fgcv-det", 1, 0.01).matrix(), results.outcomes("fgcv-det", 1, 0.01).matrix()
+    )
 
 
 def test_the_cache_is_by_content_and_outlives_damage(street_dataset, yolo, detections, tmp_path):
@@ -74,7 +76,9 @@ def test_a_truncated_image_is_left_out_and_named(street_dataset, yolo, tmp_path)
 
 def test_names_stay_text_in_the_report_charts_and_sheets(tmp_path):
     dataset, files = write_coco(tmp_path, *random_coco(0))
-    results = weatherviz.evaluate(dataset, [], out=tmp_path / "out", predictions={"<i>m</i>": files["good"], "empty": files["poor"]})
+    results = weatherviz.evaluate(
+        dataset, [], out=tmp_path / "out", predictions={"<i>m</i>": files["good"], "empty": files["poor"]}
+    )
     report = (tmp_path / "out" / "report.html").read_text("utf-8").partition("</head>")[2]
     assert "&lt;b&gt;x&lt;/b&gt;" in report
     assert not any(text in report for text in ("<b>x", "<i>m", "\\u003cb\\u003ex", "src="))
@@ -87,7 +91,10 @@ def test_names_stay_text_in_the_report_charts_and_sheets(tmp_path):
 def test_a_detector_that_finds_nothing_scores_zero(tmp_path):
     labels, results = random_coco(0)
     dataset, files = write_coco(tmp_path, labels, results | {"none": []})
-    assert weatherviz.evaluate(dataset, [], out=tmp_path / "out", predictions=files).metrics["models"]["none"]["map50"] == 0
+    assert (
+        weatherviz.evaluate(dataset, [], out=tmp_path / "out", predictions=files).metrics["models"]["none"]["map50"]
+        == 0
+    )
 
 
 def test_a_file_that_is_no_result_is_refused(tmp_path):

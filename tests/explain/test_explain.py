@@ -70,7 +70,9 @@ def test_maps_equal_a_plain_call_of_the_grad_cam_package(yolo, wide, box, method
 
 def test_eigencam_equals_the_packages():
     activations = np.random.default_rng(0).gamma(1, size=(1, 8, 6, 9)).astype(np.float32)
-    np.testing.assert_allclose(first_component(activations[0]), get_2d_projection_with_sign_correction(activations)[0], atol=1e-3)
+    np.testing.assert_allclose(
+        first_component(activations[0]), get_2d_projection_with_sign_correction(activations)[0], atol=1e-3
+    )
 
 
 def test_maps_line_up_on_an_exif_rotated_photo(yolo, wide, box, tmp_path):
@@ -107,7 +109,9 @@ def test_a_stock_checkpoint_gives_the_same_maps(stock_checkpoint, yolo, wide, bo
     outside = weatherviz.load(stock_checkpoint, backend="torch")
     for depth in DEPTHS:
         with torch.inference_mode():
-            np.testing.assert_allclose(outside.explain(wide, box, depth=depth), yolo.explain(wide, box, depth=depth), atol=0.01)
+            np.testing.assert_allclose(
+                outside.explain(wide, box, depth=depth), yolo.explain(wide, box, depth=depth), atol=0.01
+            )
 
 
 def test_200_mixed_calls_across_threads_leave_nothing_behind(yolo, wide, box):
@@ -116,7 +120,9 @@ def test_200_mixed_calls_across_threads_leave_nothing_behind(yolo, wide, box):
 
     def call(number):
         photo, (values, xyxy) = photos[number // 10 % 2], expected[number // 10 % 2]
-        np.testing.assert_array_equal(*((yolo.explain(photo, box), values) if number % 4 else (yolo.detect(photo, 0.01).xyxy, xyxy)))
+        np.testing.assert_array_equal(
+            *((yolo.explain(photo, box), values) if number % 4 else (yolo.detect(photo, 0.01).xyxy, xyxy))
+        )
 
     def alive():
         gc.collect()
@@ -129,7 +135,17 @@ def test_200_mixed_calls_across_threads_leave_nothing_behind(yolo, wide, box):
     assert not any(own._forward_hooks or own._forward_pre_hooks for own in yolo.explainer.proposer.modules())
 
 
-@pytest.mark.parametrize("wrong", [{"box": (9, 9, 1, 1)}, {"box": (1, 2, 3)}, {"box": (900, 0, 999, 9)}, {"method": "x"}, {"depth": "x"}, {"label": "x"}])
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        {"box": (9, 9, 1, 1)},
+        {"box": (1, 2, 3)},
+        {"box": (900, 0, 999, 9)},
+        {"method": "x"},
+        {"depth": "x"},
+        {"label": "x"},
+    ],
+)
 def test_wrong_arguments_are_refused(yolo, wide, wrong):
     with pytest.raises(weatherviz.InputError):
         yolo.explain(wide, **wrong)

@@ -1,6 +1,6 @@
 import os
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -57,22 +57,37 @@ def test_odd_shapes_and_empty_results(yolo, shape):
 
 
 def test_threads_get_what_each_would_alone(detectors, street):
-    jobs = [(own, pixels, conf) for own in detectors.values() for pixels in (street, street[300:750]) for conf in (0.005, 0.02)]
+    jobs = [
+        (own, pixels, conf)
+        for own in detectors.values()
+        for pixels in (street, street[300:750])
+        for conf in (0.005, 0.02)
+    ]
     alone = [own.detect(pixels, conf) for own, pixels, conf in jobs]
     with ThreadPoolExecutor(8) as pool:
         for together, expected in zip(pool.map(lambda job: job[0].detect(*job[1:]), jobs * 2), alone * 2, strict=True):
             assert_same(together, expected)
 
 
-def test_a_damaged_cache_is_rebuilt(yolo, street):
-    for graph in Path(os.environ["WEATHERVIZ_CACHE"]).glob("openvino/*"):
-        graph.write_bytes(graph.read_bytes()[:-999]) if graph.stat().st_mtime == min(p.stat().st_mtime for p in graph.parent.iterdir()) else None
-    assert_same(weatherviz.load("yolo11").detect(street, 0.01), yolo.detect(street, 0.01))
+def test_a_damaged_cache_is_rebuilt(yolo, street, tmp_path, monkeypatch):
+    monkeypatch.setenv("WEATHERVIZ_CACHE", str(tmp_path))
+    weatherviz.load("yolo11", backend="openvino")
+    (graph,) = tmp_path.glob("openvino/*")
+    whole = graph.read_bytes()
+    graph.write_bytes(whole[:500_000] + bytes(999) + whole[500_999:])
+    assert_alike(weatherviz.load("yolo11", backend="openvino"), yolo, street)
+    assert zipfile.ZipFile(graph).testzip() is None
 
 
 @pytest.mark.parametrize(
     ("damage", "cause"),
-    [("truncate", "not a readable"), ("version", "needs a newer"), ("foreign", "not made by"), ("nan", "not finite"), ("missing", "do not fit")],
+    [
+        ("truncate", "not a readable"),
+        ("version", "needs a newer"),
+        ("foreign", "not made by"),
+        ("nan", "not finite"),
+        ("missing", "do not fit"),
+    ],
 )
 def test_a_bad_weights_file_is_named(yolo, tmp_path, damage, cause):
     tensors, path = load_file(yolo.weights.path), tmp_path / "mine.safetensors"
@@ -108,7 +123,9 @@ def test_other_generations_decode_as_ultralytics_does(tmp_path, street, config):
         branch = output.get("one2one" if model.model[-1].end2end else "one2many", output)
         model.model[-1].xyxy = True
         expected = model.model[-1]._inference(branch)[0].T
-    torch.testing.assert_close(torch.cat([centres - distances[:, :2], centres + distances[:, 2:]], 1), expected[:, :4], atol=0.5, rtol=0)
+    torch.testing.assert_close(
+        torch.cat([centres - distances[:, :2], centres + distances[:, 2:]], 1), expected[:, :4], atol=0.5, rtol=0
+    )
     torch.testing.assert_close(logits, branch["scores"][0].T, atol=0.02, rtol=0)
     assert detector.explain(street[:300, :400], (50, 50, 150, 150)).shape == (300, 400)
 

@@ -60,4 +60,7 @@ def test_grouping_uses_each_box_once(seed):
 def test_a_class_that_a_model_lacks_is_no_disagreement():
     boxes = Detections(np.array([[0, 0, 9, 9]] * 2, np.float32), np.array([0.9, 0.8], np.float32), np.array([0, 1]))
     runs = [run_of(boxes, ["Van", "kite"]), run_of(boxes[:1]), run_of(boxes[:0])]
-    assert [(own.kind, list(own.boxes), own.missed_by) for own in group(runs)] == [("car", [0, 1], [2]), ("kite", [0], [])]
+    assert [(own.kind, list(own.boxes), own.missed_by) for own in group(runs)] == [
+        ("car", [0, 1], [2]),
+        ("kite", [0], []),
+    ]

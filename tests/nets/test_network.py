@@ -8,7 +8,14 @@ from weatherviz.nets.network import Network
 
 @pytest.mark.parametrize(
     ("model", "scale", "classes", "millions"),
-    [("yolo11", "n", 5, 2.58), ("dfa-yolo", "n", 5, 2.68), ("yolo11", "s", 4, 9.4), ("fgcv-det", "s", 4, 7.7), ("yolo11+dsa", "n", 5, 2.54), ("yolo11+hmfm", "n", 5, 2.69)],
+    [
+        ("yolo11", "n", 5, 2.58),
+        ("dfa-yolo", "n", 5, 2.68),
+        ("yolo11", "s", 4, 9.4),
+        ("fgcv-det", "s", 4, 7.7),
+        ("yolo11+dsa", "n", 5, 2.54),
+        ("yolo11+hmfm", "n", 5, 2.69),
+    ],
 )
 def test_parameters_are_within_3_percent_of_the_papers(model, scale, classes, millions):
     network = Network(assemble(model, scale)[0], classes).fuse()

@@ -28,7 +28,10 @@ def test_survival_by_hand():
     assert survival.kept()[:, [0, -1]].tolist() == [[2, 1], [1, 0]]
     assert survival.new[:, [0, -1]].tolist() == [[0, 1], [0, 0]]
     assert survival.confidence[1, 1] == pytest.approx(0.1)
-    assert [panel.note for panel in degraded_panels(ladder[0], ladder[-1])] == ["keeps 1 of 2 · loses 1 · 1 new", "keeps 0 of 1 · loses 1 · 0 new"]
+    assert [panel.note for panel in degraded_panels(ladder[0], ladder[-1])] == [
+        "keeps 1 of 2 · loses 1 · 1 new",
+        "keeps 0 of 1 · loses 1 · 0 new",
+    ]
     assert len(go.Figure(survival_chart(survival, ["a", "b"], "fog", 0, 0.25)).data) == 4
 
 
@@ -41,7 +44,11 @@ def test_a_photo_with_no_objects_survives():
 def test_a_sweep_gives_all_models_the_same_pixels_and_resumes(street_dataset, detectors, tmp_path, monkeypatch):
     monkeypatch.setenv("WEATHERVIZ_CACHE", str(tmp_path / "cache"))
     seen, detect = {}, Detector.detect
-    monkeypatch.setattr(Detector, "detect", lambda own, pixels, conf: seen.setdefault(own.name, []).append(pixels.tobytes()) or detect(own, pixels, conf))
+    monkeypatch.setattr(
+        Detector,
+        "detect",
+        lambda own, pixels, conf: seen.setdefault(own.name, []).append(pixels.tobytes()) or detect(own, pixels, conf),
+    )
     options = {"models": [detectors["yolo11"], detectors["dfa-yolo"]], "kinds": ["noise"], "limit": 3}
     weatherviz.sweep(street_dataset, severities=[5], **options)
     result = weatherviz.sweep(street_dataset, severities=[5, 1], out=tmp_path, **options)

@@ -27,7 +27,10 @@ def squares(tmp_path_factory):
         pixels, (x, y) = np.zeros((360, 640, 3), np.uint8), rng.integers(60, 200, 2)
         pixels[y : y + 50, x : x + 70] = pixels[:40, 600:] = 255
         Image.fromarray(pixels).save(image := io.BytesIO(), "PNG")
-        files |= {f"images/{index}.png": image.getvalue(), f"annotations/{index}.txt": f"{x},{y},70,50,1,4,0,0\n600,0,40,40,0,0,0,0"}
+        files |= {
+            f"images/{index}.png": image.getvalue(),
+            f"annotations/{index}.txt": f"{x},{y},70,50,1,4,0,0\n600,0,40,40,0,0,0,0",
+        }
     return write(tmp_path_factory.mktemp("squares"), files)
 
 
@@ -44,7 +47,9 @@ def test_boxes_follow_their_pixels(squares, sampling):
     assert len(batch.targets) > 5
     for image, _, *box in batch.targets:
         x, y, width, height = np.array(box) * len(batch.images[0])
-        inside = batch.images[int(image), round(y - height / 2) : round(y + height / 2), round(x - width / 2) : round(x + width / 2)]
+        inside = batch.images[
+            int(image), round(y - height / 2) : round(y + height / 2), round(x - width / 2) : round(x + width / 2)
+        ]
         assert inside.mean() > 0.85 * inside.max() > 130
 
 
@@ -66,7 +71,12 @@ def test_the_loss_falls(squares, tmp_path, monkeypatch):
 def test_a_killed_run_resumes_to_the_same_weights(squares, tmp_path, monkeypatch, model, recipe):
     if torch.cuda.is_available():
         pytest.skip("training on a GPU is not bit-exact")
-    split, settings, learn, steps = read_split(squares), Settings(model, recipe=recipe, crops=8, batch=2), Trainer.learn, []
+    split, settings, learn, steps = (
+        read_split(squares),
+        Settings(model, recipe=recipe, crops=8, batch=2),
+        Trainer.learn,
+        [],
+    )
     whole = run.train(split, settings, tmp_path / "whole")
 
     def learn_or_die(trainer, batch):
@@ -89,7 +99,20 @@ def test_a_killed_run_resumes_to_the_same_weights(squares, tmp_path, monkeypatch
 @pytest.mark.usefixtures("_small_crops")
 def test_the_command_fine_tunes_shipped_weights_for_other_classes(squares, tmp_path, street, monkeypatch):
     monkeypatch.setattr("weatherviz.cli.train._keep_freed_memory", lambda: None)
-    options = ["--model", "yolo11", "--weights", "yolo11", "--crops", "2", "--batch", "2", "--rate", "1e-6", "--out", str(tmp_path)]
+    options = [
+        "--model",
+        "yolo11",
+        "--weights",
+        "yolo11",
+        "--crops",
+        "2",
+        "--batch",
+        "2",
+        "--rate",
+        "1e-6",
+        "--out",
+        str(tmp_path),
+    ]
     assert main(["train", str(squares), *options]) == 0
     start, tuned = Weights.open("yolo11"), Weights.open(tmp_path / "weights.safetensors")
     assert (tuned.names[3], tuned.training[:-1], tuned.training[-1]["crops"]) == ("car", start.training, 2)

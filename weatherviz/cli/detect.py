@@ -8,6 +8,7 @@ from typing import Any
 
 from weatherviz.cli.arguments import add_models, add_out, add_thresholds
 from weatherviz.errors import InputError
+from weatherviz.options import PARALLEL_IMAGES
 
 HELP = "detect in photos; write side-by-side pictures and detections.json"
 ENDING = ".compare.jpg"
@@ -45,6 +46,8 @@ def run(args: Namespace) -> int:
     from weatherviz.work import ahead
 
     images, detectors = _images(args.paths), load_all(args.model)
+    if len(images) > PARALLEL_IMAGES:
+        detectors = [detector.for_many() for detector in detectors]
     args.out.mkdir(parents=True, exist_ok=True)
 
     def one(job: tuple[Path, str]) -> list[dict[str, Any]] | InputError:
@@ -58,7 +61,9 @@ def run(args: Namespace) -> int:
 
     records, failed = [], 0
     jobs = zip(images, distinct_stems(image.stem for image in images), strict=True)
-    for answer in tqdm(ahead(one, jobs, workers=3), total=len(images), unit="image", disable=None, leave=False):
+    for answer in tqdm(
+        ahead(one, jobs, workers=PARALLEL_IMAGES), total=len(images), unit="image", disable=None, leave=False
+    ):
         if isinstance(answer, InputError):
             tqdm.write(f"weatherviz: {answer}", sys.stderr)
             failed += 1

@@ -3,9 +3,10 @@
 import functools
 import json
 import statistics
-import time
-from collections.abc import Iterator, Sequence
-from typing import Any
+import timeit
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,11 +18,29 @@ from weatherviz.evaluation.cache import Cache
 from weatherviz.files import digest, source_digest
 from weatherviz.inference.detections import Detections
 from weatherviz.inference.detector import Detector
-from weatherviz.options import IOU
-from weatherviz.work import ahead
+from weatherviz.inference.letterbox import Letterbox
+from weatherviz.options import IOU, PARALLEL_IMAGES
+from weatherviz.work import Job, Progress, ahead
 
 MIN_CONFIDENCE = 0.001
-TIMED_IMAGES = 15
+TIMED_CALLS = 15
+
+
+Answer = list[Detections] | InputError
+"""Each model's boxes on one image, or why the image cannot be read."""
+
+
+class Weather(NamedTuple):
+    kind: str
+    severity: float
+    seed: int
+
+
+def by_shape(samples: Sequence[Sample]) -> dict[tuple[int, int], list[Sample]]:
+    groups = defaultdict(list)
+    for sample in samples:
+        groups[Letterbox(sample.size_wh).canvas_wh].append(sample)
+    return groups
 
 
 class Predictor:
@@ -29,46 +48,55 @@ class Predictor:
 
     def __init__(self, detectors: Sequence[Detector]) -> None:
         code = source_digest("nets/*.py", "inference/*.py", "data/images.py", "evaluation/predict.py")
-        self.cache = Cache()
+        self._cache = Cache()
         self._keys = {d: digest(d.weights.path.read_bytes(), d.device, str(IOU), code) for d in detectors}
+        self._runners: dict[tuple[int, int], list[Detector]] = {}
 
-    def run(
-        self, samples: Sequence[Sample], kind: str | None = None, severity: float = 0, seed: int = 0
-    ) -> Iterator[list[Detections] | InputError]:
-        """For each sample, the boxes of each model, or why the image cannot be read."""
+    def run(self, samples: Sequence[Sample], start: Progress, weather: Weather | None = None) -> Job[list[Answer]]:
+        """An answer for each sample. Progress counts on from `start`."""
+        answers: dict[Sample, Answer] = {}
+        for shape, group in by_shape(samples).items():
+            # One shape at a time, since a network compiled for it holds some hundreds of megabytes.
+            self._runners = {shape: self._runners.get(shape) or [detector.for_many() for detector in self._keys]}
+            work = functools.partial(self._answer, runners=self._runners[shape], weather=weather)
+            for sample, answer in zip(group, ahead(work, group, PARALLEL_IMAGES), strict=True):
+                answers[sample] = answer
+                yield start._replace(done=start.done + len(answers))
+        return [answers[sample] for sample in samples]
 
-        def one(sample: Sample) -> list[Detections] | InputError:
-            content, aerial = digest(sample.path.read_bytes()), sample.metadata.get("view") == "aerial"
-            weather = repr((kind, severity, seed, aerial, source_digest("data/weather.py"))) if kind else ""
+    def close(self) -> None:
+        self._runners = {}
+        self._cache.trim()
 
-            @functools.cache
-            def pixels() -> Pixels:
-                seen = shrink(read_image(sample.path, sample.name), INPUT_SIDE)
-                # Seeded by content, so that an image gets the same weather in any data set or order.
-                return degrade(seen, kind, severity, seed + int(content[:12], 16), aerial=aerial) if kind else seen
+    def _answer(self, sample: Sample, runners: list[Detector], weather: Weather | None) -> Answer:
+        content, aerial = digest(sample.path.read_bytes()), sample.metadata.get("view") == "aerial"
+        conditions = repr((*weather, aerial, source_digest("data/weather.py"))) if weather else ""
 
-            try:
-                return [
-                    _unpack(
-                        self.cache.get(digest(key, content, weather), functools.partial(_detect, d, pixels, sample))
-                    )
-                    for d, key in self._keys.items()
-                ]
-            except InputError as error:
-                return error
+        @functools.cache
+        def pixels() -> Pixels:
+            seen = shrink(read_image(sample.path, sample.name), INPUT_SIDE)
+            if weather is None:
+                return seen
+            # Seeded by content, so that an image gets the same weather in any data set or order.
+            return degrade(seen, weather.kind, weather.severity, weather.seed + int(content[:12], 16), aerial=aerial)
 
-        return ahead(one, samples, workers=3)
+        jobs = zip(
+            self._keys.values(), (functools.partial(_detect, own, pixels, sample) for own in runners), strict=True
+        )
+        try:
+            return [_unpack(self._cache.get(digest(key, content, conditions), job)) for key, job in jobs]
+        except InputError as error:
+            return error
 
-    def costs(self, detector: Detector, samples: Sequence[Sample]) -> dict[str, Any]:
-        """Parameters, GFLOPs, and the median time of `detect` on the first images, already decoded."""
-        timed = samples[:TIMED_IMAGES]
-        key = digest(self._keys[detector], *(sample.path.read_bytes() for sample in timed))
-        size = self.cache.get(self._keys[detector], lambda: json.dumps(_size(detector)).encode())
-        latency = self.cache.get(key, lambda: str(_latency(detector, timed)).encode())
+    def costs(self, detector: Detector, sample: Sample) -> dict[str, Any]:
+        """Parameters, GFLOPs, and the median time of `detect` on one decoded image."""
+        key = digest(self._keys[detector], sample.path.read_bytes())
+        size = self._cache.get(self._keys[detector], lambda: json.dumps(_size(detector)).encode())
+        latency = self._cache.get(key, lambda: str(_latency(detector, read_image(sample.path))).encode())
         return json.loads(size) | {"latency_ms": float(latency), "device": detector.device}
 
 
-def _detect(detector: Detector, pixels: Any, sample: Sample) -> bytes:
+def _detect(detector: Detector, pixels: Callable[[], Pixels], sample: Sample) -> bytes:
     seen = pixels()
     found = detector.detect(seen, MIN_CONFIDENCE)
     # Rounded to what short decimals hold exactly, so that the written predictions score the same as these.
@@ -81,15 +109,11 @@ def _unpack(packed: bytes) -> Detections:
     return Detections(rows[:, :4], rows[:, 4], rows[:, 5].astype(np.int64))
 
 
-def _latency(detector: Detector, samples: Sequence[Sample]) -> float:
-    seconds = []
-    for sample in samples:
-        pixels = read_image(sample.path)
-        detector.prepare(sample.size_wh)
-        began = time.perf_counter()
-        detector.detect(pixels)
-        seconds.append(time.perf_counter() - began)
-    return round(1000 * statistics.median(seconds), 1)
+def _latency(detector: Detector, pixels: Pixels) -> float:
+    detector.detect(pixels)
+    return round(
+        1000 * statistics.median(timeit.repeat(lambda: detector.detect(pixels), number=1, repeat=TIMED_CALLS)), 1
+    )
 
 
 def _size(detector: Detector) -> dict[str, float]:

@@ -67,6 +67,7 @@ def begin(
 
 def evaluation(trial: Trial) -> Job[Results]:
     predictions = yield from trial.clean()
+    trial.predictor.close()
     matcher, names = trial.matcher, trial.classes.names
     slices, notes = find_slices(trial.samples)
     summaries: list[dict[str, Any]] = []
@@ -83,13 +84,14 @@ def evaluation(trial: Trial) -> Job[Results]:
         summaries.append(
             {"column": column, "value": value, "images": int(images.sum()), "labels": labels, "models": scores}
         )
-    metrics = {"format": FORMAT, "format_version": FORMAT_VERSION} | trial.header() | {"slices": summaries}
+    metrics: dict[str, Any] = (
+        {"format": FORMAT, "format_version": FORMAT_VERSION} | trial.header() | {"slices": summaries}
+    )
     metrics["notes"] = [*trial.notes, *notes]
     for model, entry in metrics["models"].items():
         entry |= summaries[0]["models"][model]
     for done, detector in enumerate(trial.detectors):
         yield Progress("Timing", done, len(trial.detectors))
-        metrics["models"][detector.name] |= trial.predictor.costs(detector, trial.samples)
-    trial.predictor.cache.trim()
+        metrics["models"][detector.name] |= trial.predictor.costs(detector, trial.samples[0])
     names = [sample.name for sample in trial.samples]
     return Results(metrics, np.array(list(slices.values())), names, matcher.labels, predictions)

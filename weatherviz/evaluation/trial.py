@@ -12,7 +12,7 @@ from weatherviz.classes import match_classes
 from weatherviz.data.dataset import Split
 from weatherviz.errors import InputError
 from weatherviz.evaluation.matching import Matcher, Predictions
-from weatherviz.evaluation.predict import Predictor
+from weatherviz.evaluation.predict import Answer, Predictor
 from weatherviz.evaluation.prediction_file import read_predictions
 from weatherviz.inference.detections import MAX_DETECTIONS, Detections
 from weatherviz.inference.detector import Detector
@@ -55,10 +55,7 @@ class Trial:
     def clean(self) -> Job[dict[str, Predictions]]:
         """Predict on the images as they are. This comes first, since it finds out which images are readable."""
         self.predictor = Predictor(self.detectors)
-        answers = []
-        for answer in self.predictor.run(self.samples):
-            answers.append(answer)
-            yield Progress("Detecting", len(answers), len(self.samples))
+        answers = yield from self.predictor.run(self.samples, Progress("Detecting", 0, len(self.samples)))
         if faults := [answer for answer in answers if isinstance(answer, InputError)]:
             self.notes.append(f"Damaged images, left out: {len(faults):,}. The first: {faults[0]}")
         self.samples = [s for s, answer in zip(self.samples, answers, strict=True) if isinstance(answer, list)]
@@ -71,9 +68,14 @@ class Trial:
             matched[name] = self._match(name, [found[sample.name] for sample in self.samples])
         return matched
 
-    def match(self, answers: Sequence[list[Detections]]) -> dict[str, Predictions]:
+    def match(self, answers: Sequence[Answer]) -> dict[str, Predictions]:
         """Score the detectors' boxes, given for each sample."""
-        return {d.name: self._match(d.name, [answer[i] for answer in answers]) for i, d in enumerate(self.detectors)}
+        found = []
+        for answer in answers:
+            if isinstance(answer, InputError):
+                raise answer
+            found.append(answer)
+        return {d.name: self._match(d.name, [own[i] for own in found]) for i, d in enumerate(self.detectors)}
 
     def _match(self, model: str, found: Sequence[Detections]) -> Predictions:
         scored_as = np.array(self.classes.of_models[self.titles[model]], np.int64)

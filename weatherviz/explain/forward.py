@@ -81,7 +81,7 @@ class ForwardPass:
         """The best-scoring anchor whose box fits this one or, failing that, whose cell lies in it; and its box."""
         fitting = np.flatnonzero(box_iou(xyxy[None], self._boxes)[0] >= 0.5)
         if len(fitting):
-            logits = self._candidate_logits[np.ix_(fitting, class_ids)]
+            logits = self._candidate_logits[fitting][:, class_ids]
             row, column = np.unravel_index(logits.argmax(), logits.shape)
             index = fitting[row]
             return Anchor(self._levels[index], self._cells[index], class_ids[column]), self._boxes[index]
@@ -94,7 +94,7 @@ class ForwardPass:
         corners = self.letterbox.to_canvas(xyxy) / self._proposer.network.strides[level]
         left, top, right, bottom = corners.clip(0, (width - 1, height - 1) * 2).astype(int)
         cells = (np.arange(top, bottom + 1)[:, None] * width + np.arange(left, right + 1)).ravel()
-        logits = self.logits[level][np.ix_(class_ids, cells)]
+        logits = self.logits[level][:, cells][class_ids]
         row, column = np.unravel_index(logits.argmax(), logits.shape)
         return Anchor(level, cells[column], class_ids[row])
 

@@ -36,7 +36,7 @@ class Detections:
         kept = [np.empty(0, np.int64)]
         for class_id in np.unique(self.class_id):
             members = np.flatnonzero(self.class_id == class_id)
-            survivors = cv2.dnn.NMSBoxes(xywh[members], self.confidence[members], 0, iou)  # type: ignore[arg-type]
+            survivors = cv2.dnn.NMSBoxes(xywh[members], self.confidence[members], 0, iou)
             kept.append(members[np.asarray(survivors, np.int64)])
         return np.sort(np.concatenate(kept))[:MAX_DETECTIONS]
 

@@ -32,6 +32,9 @@ class Backend(Protocol):
 
     device: str
 
+    def for_many(self) -> "Backend":
+        """A back end that gets through more images when called from several threads, though each takes longer."""
+
     def prepare(self, canvas_wh: tuple[int, int]) -> object:
         """Do the one-time work for inputs of this size."""
 
@@ -90,6 +93,12 @@ class Detector:
     def prepare(self, size_wh: tuple[int, int]) -> None:
         """Compile for photos of this shape now, rather than in the first call that needs it."""
         self._backend.prepare(Letterbox(size_wh, self.weights.stride).canvas_wh)
+
+    def for_many(self) -> "Detector":
+        """The same model, tuned for several threads that work through many images."""
+        other = copy.copy(self)
+        other._backend = self._backend.for_many()
+        return other
 
     def explain(
         self,

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from weatherviz.data.images import GREY, INPUT_SIDE, Pixels, fit, resize
 
-SHORT_SIDES = (384, 448, 480, 640)
-"""Snug for 16:9, 3:2, 4:3 and square photos. There are few, because each shape is compiled on its own."""
+SHORT_SIDES = (384, 480, 640)
+"""Snug for 16:9, 4:3 and square photos. Each shape is compiled on its own, at about a second and 100 MB."""
 
 
 @dataclass(frozen=True)

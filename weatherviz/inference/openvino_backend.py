@@ -1,6 +1,7 @@
 """Inference on the CPU, through OpenVINO."""
 
 import contextlib
+import copy
 import os
 import sys
 import tempfile
@@ -8,12 +9,14 @@ import threading
 import warnings
 import zipfile
 from pathlib import Path
+from queue import SimpleQueue
 
 import numpy as np
 
 from weatherviz.data.images import Pixels
 from weatherviz.files import cache_folder, digest, replacing, source_digest
 from weatherviz.inference.weights import ModelFile
+from weatherviz.options import PARALLEL_IMAGES
 
 # OpenVINO reports each import to its makers, unless this module cannot be imported.
 sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
@@ -30,35 +33,49 @@ class OpenVINOBackend:
     """Converts a network once, keeps the graph on disk, and compiles it for each input shape when first needed."""
 
     def __init__(self, weights: ModelFile) -> None:
-        precision = "bf16" if "BF16" in _core.get_property("CPU", "OPTIMIZATION_CAPABILITIES") else "f32"
-        self.device = f"CPU, OpenVINO {precision.replace('f32', 'float32')}"
+        self._precision = "bf16" if "BF16" in _core.get_property("CPU", "OPTIMIZATION_CAPABILITIES") else "f32"
+        self.device = f"CPU, OpenVINO {self._precision.replace('f32', 'float32')}"
+        self._graph = _cached_graph(weights)
+        # One image at a time fills every core, so callers take turns.
+        self._streams = 1
+        self._idle: dict[tuple[int, int], SimpleQueue[ov.InferRequest]] = {}
+        self._compiling = threading.Lock()
+
+    def for_many(self) -> "OpenVINOBackend":
+        other = copy.copy(self)
+        other._streams, other._idle = min(_core.get_property("CPU", "RANGE_FOR_STREAMS")[1], PARALLEL_IMAGES), {}
+        other._compiling = threading.Lock()
+        return other
+
+    def prepare(self, canvas_wh: tuple[int, int]) -> SimpleQueue[ov.InferRequest]:
+        if canvas_wh not in self._idle:
+            with self._compiling:
+                self._idle[canvas_wh] = self._idle.get(canvas_wh) or self._compile(canvas_wh)
+        return self._idle[canvas_wh]
+
+    def _compile(self, canvas_wh: tuple[int, int]) -> SimpleQueue[ov.InferRequest]:
+        # A fixed shape runs an eighth faster than a dynamic one, and DSA's sampling needs it.
+        blank, graph = np.zeros((1, canvas_wh[1], canvas_wh[0], 3), np.uint8), self._graph.clone()
+        graph.reshape({0: list(blank.shape)})
         # Pinned threads would crowd every process onto the same cores.
-        self._config = {
-            "PERFORMANCE_HINT": "LATENCY",
-            "INFERENCE_PRECISION_HINT": precision,
+        config = {
+            "NUM_STREAMS": self._streams,
+            "INFERENCE_PRECISION_HINT": self._precision,
             "ENABLE_CPU_PINNING": False,
         }
-        self._graph = _cached_graph(weights)
-        self._requests: dict[tuple[int, int], ov.InferRequest] = {}
-        # One image already fills every core, so callers lose nothing by taking turns.
-        self._lock = threading.RLock()
-
-    def prepare(self, canvas_wh: tuple[int, int]) -> ov.InferRequest:
-        with self._lock:
-            if canvas_wh not in self._requests:
-                # A fixed shape runs an eighth faster than a dynamic one, and DSA's sampling needs it.
-                blank = np.zeros((1, canvas_wh[1], canvas_wh[0], 3), np.uint8)
-                graph = self._graph.clone()
-                graph.reshape({0: list(blank.shape)})
-                request = _core.compile_model(graph, "CPU", self._config).create_infer_request()
-                request.infer([blank, np.zeros(1, np.float32)])
-                self._requests[canvas_wh] = request
-            return self._requests[canvas_wh]
+        compiled, idle = _core.compile_model(graph, "CPU", config), SimpleQueue[ov.InferRequest]()
+        compiled.create_infer_request().infer([blank, np.zeros(1, np.float32)])
+        for _ in range(self._streams):
+            idle.put(compiled.create_infer_request())
+        return idle
 
     def __call__(self, canvas: Pixels, min_logit: float) -> list[np.ndarray]:
-        with self._lock:
-            request = self.prepare((canvas.shape[1], canvas.shape[0]))
+        idle = self.prepare((canvas.shape[1], canvas.shape[0]))
+        request = idle.get()
+        try:
             return list(request.infer([canvas[None], np.array([min_logit], np.float32)], share_inputs=True).values())
+        finally:
+            idle.put(request)
 
 
 def _cached_graph(weights: ModelFile) -> ov.Model:

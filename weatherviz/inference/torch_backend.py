@@ -18,6 +18,9 @@ class TorchBackend:
         self._proposer = Proposer(weights.network()).to(self._where, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._prepared: set[tuple[int, int]] = set()
 
+    def for_many(self) -> "TorchBackend":
+        return self
+
     def prepare(self, canvas_wh: tuple[int, int]) -> None:
         if canvas_wh not in self._prepared:
             self(np.zeros((canvas_wh[1], canvas_wh[0], 3), np.uint8), 0)

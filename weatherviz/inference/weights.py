@@ -62,7 +62,8 @@ class Weights:
             raise InputError(f"{path} has weights format {version}, which needs a newer weatherviz.")
         try:
             fields = json.loads(metadata["architecture"])
-            architecture = Architecture(**{k: tuple(v) if isinstance(v, list) else v for k, v in fields.items()})
+            fields |= {key: tuple(value) for key, value in fields.items() if isinstance(value, list)}
+            architecture = Architecture(**fields)
             return cls(path, architecture, tuple(json.loads(metadata["classes"])), json.loads(metadata["training"]))
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"{path} has damaged metadata: {error}") from error

@@ -21,7 +21,7 @@ class LearnedPad(torch.autograd.Function):
         return F.pad(x, padding)
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor | None, None]:  # type: ignore[override]
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor | None, None]:
         (x,) = ctx.saved_tensors
         left, right, top, bottom = ctx.padding
 

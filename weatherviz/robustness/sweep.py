@@ -1,5 +1,6 @@
 """Accuracy on a labelled data set at each kind and severity of degradation."""
 
+import itertools
 import json
 import os
 from collections.abc import Mapping, Sequence
@@ -14,6 +15,7 @@ from weatherviz.data.weather import KINDS, MAX_SEVERITY, combine
 from weatherviz.errors import InputError
 from weatherviz.evaluation.matching import Predictions
 from weatherviz.evaluation.precision import average_precision, interval, label_counts, mean, resample
+from weatherviz.evaluation.predict import Weather, by_shape
 from weatherviz.evaluation.results import check_format
 from weatherviz.evaluation.run import begin
 from weatherviz.evaluation.summary import MIN_IMAGES_FOR_INTERVAL, accuracy
@@ -89,19 +91,18 @@ def _sweep(trial: Trial, kinds: list[str], severities: list[float], seed: int) -
         }
         return {"kind": kind, "severity": severity, "models": scores}
 
+    weathers, done = [Weather(kind, severity, seed) for kind in kinds for severity in severities], 0
+    total = len(weathers) * len(images)
+    # This pass only fills the cache, in the order that compiles each shape once.
+    for group, weather in itertools.product(by_shape(trial.samples).values(), weathers):
+        done += len((yield from trial.predictor.run(group, Progress("Degrading", done, total), weather)))
     conditions = [score("clean", 0, clean)]
-    steps = [(kind, severity) for kind in kinds for severity in severities]
-    for step, (kind, severity) in enumerate(steps):
-        answers = []
-        for answer in trial.predictor.run(trial.samples, kind, severity, seed):
-            if isinstance(answer, InputError):
-                raise answer
-            answers.append(answer)
-            yield Progress("Degrading", step * len(images) + len(answers), len(steps) * len(images))
-        conditions.append(score(kind, severity, trial.match(answers)))
-    trial.predictor.cache.trim()
+    for step, weather in enumerate(weathers):
+        answers = yield from trial.predictor.run(trial.samples, Progress("Scoring", step * len(images), total), weather)
+        conditions.append(score(weather.kind, weather.severity, trial.match(answers)))
+    trial.predictor.close()
 
-    result = {"format": FORMAT, "format_version": FORMAT_VERSION} | trial.header()
+    result: dict[str, Any] = {"format": FORMAT, "format_version": FORMAT_VERSION} | trial.header()
     for model, entry in result["models"].items():
         first, *rest = (condition["models"][model] for condition in conditions)
         mpc, resampled_mpc = float(np.mean([own["map50"] for own in rest])), np.mean(resampled[model][1:], 0)

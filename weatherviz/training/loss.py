@@ -48,7 +48,7 @@ class _SWAWIoUTerm(BboxLoss):
         super().__init__()
         self.swawiou = SWAWIoU()
 
-    def forward(self, *args: Tensor) -> tuple[Tensor, Tensor]:  # type: ignore[override]
+    def forward(self, *args: Tensor) -> tuple[Tensor, Tensor]:
         _, predicted, _, target, scores, score_sum, positive, _, stride = args
         # Boxes arrive in grid cells, but the paper's constants are sizes in pixels.
         losses = self.swawiou((predicted * stride)[positive], (target * stride)[positive])

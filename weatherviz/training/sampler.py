@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from weatherviz.data.dataset import Role, Sample, Split
 from weatherviz.data.images import GREY, INPUT_SIDE, Pixels, read_image, shrink
@@ -102,7 +102,7 @@ class Sampler:
     def _mosaic(self, rng: np.random.Generator, size: int, *, single: bool) -> Crop:
         scale = rng.uniform(0.5, 1.5) * size / INPUT_SIDE
 
-        def place(size_wh: tuple[int, int], point: ArrayLike) -> Crop:
+        def place(size_wh: tuple[int, int], point: Any) -> Crop:
             """A random image, laid so that the same relative point of image and window coincide."""
             index = int(rng.integers(len(self.examples)))
             extent = self._extent(index, scale)

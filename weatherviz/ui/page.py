@@ -27,7 +27,7 @@ def _saved(folder: Path | None, name: str) -> Path:
 
 def warm_up(detectors: Sequence[Detector]) -> None:
     """Compile for the usual shapes of photo and load what heatmaps need, so that no visitor waits for either."""
-    for size_wh in ((16, 9), (4, 3), (3, 2)):
+    for size_wh in ((16, 9), (4, 3)):
         for detector in detectors:
             detector.prepare(size_wh)
     for detector in detectors:

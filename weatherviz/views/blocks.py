@@ -60,9 +60,7 @@ def blocks_html(seen: Pixels, xyxy: np.ndarray, models: Sequence[tuple[str, "Ins
             for own in inside.attentions
         ]
         bands = [
-            around.tile(
-                name, heat_colours(_at_size(band / max(np.quantile(band[::4, ::4], 0.995), 1e-9), seen)), corners
-            )
+            around.tile(name, heat_colours(_at_size(band / (np.quantile(band[::4, ::4], 0.995) + 1e-9), seen)), corners)
             for name, band in zip(BANDS, inside.bands, strict=False)
         ]
         sections.append({"title": title, "dsa": samplings, "hmfm": attentions, "fewt": bands, "links": inside.links})

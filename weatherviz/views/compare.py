@@ -62,4 +62,6 @@ def counts_chart(runs: Sequence[Run]) -> Figure:
         | {"textposition": "outside", "cliponaxis": False}
         for position, (run, own) in enumerate(zip(runs, counts, strict=True))
     ]
-    return figure("Detections per class", traces, axis(type="category", showgrid=False), axis(showticklabels=False), height=280)
+    return figure(
+        "Detections per class", traces, axis(type="category", showgrid=False), axis(showticklabels=False), height=280
+    )

@@ -77,10 +77,10 @@ def _with_heatmap(panel: Panel, detector: Detector, photo: Photo, asked: Questio
 
 def question_at(point_xy: Sequence[float], runs: Sequence[Run]) -> Question | None:
     """The most confident candidate of any model under a point, so that even what all of them missed can be asked."""
-    options = []
+    options: list[tuple[float, np.ndarray, str]] = []
     for run in runs:
         boxes = run.candidates
-        under = boxes[((boxes.xyxy[:, :2] <= point_xy) & (boxes.xyxy[:, 2:] >= point_xy)).all(1)][:1]
+        under = boxes[((boxes.xyxy[:, :2] <= point_xy) & (boxes.xyxy[:, 2:] >= point_xy)).min(1)][:1]
         options += zip(under.confidence, under.xyxy, run.kinds(under).tolist(), strict=True)
     return Question(*max(options, key=lambda option: option[0])[1:]) if options else None
 

@@ -36,7 +36,8 @@ def degraded_panels(clean: Sequence[Run], degraded: Sequence[Run]) -> list[Panel
 
 def survival_chart(survival: Survival, titles: Sequence[str], kind: str, chosen: int, conf: float) -> Figure:
     """The chosen object in bold, over all the others."""
-    traces, x = [], points(SEVERITIES)
+    traces: list[Figure] = []
+    x = points(SEVERITIES)
     for position, (title, confidence) in enumerate(zip(titles, survival.confidence, strict=True)):
         colour, gaps = model_colour(position), np.pad(confidence, ((0, 0), (0, 1)), constant_values=np.nan)
         others = line(

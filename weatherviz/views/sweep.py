@@ -19,7 +19,7 @@ def measures(sweep: dict[str, Any]) -> dict[str, tuple[str, ...]]:
     """The name of each measure, and where it lies in a model's scores."""
     by_class = {f"AP50: {name}": ("classes", name, "ap50") for name in sweep["classes"]}
     by_size = {f"AP50: {size} objects": ("sizes", size, "ap50") for size in ("small", "medium", "large")}
-    return {"mAP50": ("map50",), "mAP50-95": ("map50_95",)} | by_class | by_size
+    return {"mAP50": ("map50",), "mAP50-95": ("map50_95",), **by_class, **by_size}
 
 
 def _series(sweep: dict[str, Any], kind: str, model: str, path: tuple[str, ...]) -> list[Any]:

@@ -1,0 +1,1 @@
+"""Measurements against other tools. Run each as `python -m benchmarks.NAME` on an idle machine."""

@@ -1,0 +1,58 @@
+"""The shipped weights, and the results that were measured with them."""
+
+import hashlib
+from dataclasses import replace
+
+import pytest
+from safetensors import safe_open
+
+import weatherviz
+from weatherviz.data.reader import read_split
+from weatherviz.evaluation.results import Results
+from weatherviz.evaluation.run import evaluation
+from weatherviz.evaluation.trial import Trial
+from weatherviz.inference.weights import SHIPPED, Weights
+from weatherviz.models import MODELS, assemble
+from weatherviz.robustness.sweep import FILE, open_sweep
+from weatherviz.work import finish
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_weights_say_what_they_are_and_results_are_theirs(name):
+    weights = Weights.open(name)
+    assert (weights.architecture, weights.training[-1]["box_loss"]) == assemble(name)
+    with safe_open(weights.path, "numpy") as file:
+        assert {file.get_slice(key).get_dtype() for key in file.keys()} == {"F16", "I64"}  # noqa: SIM118
+    for content in (Results.open(SHIPPED).metrics, open_sweep(SHIPPED / FILE)):
+        assert content["models"][name]["sha256"] == hashlib.sha256(weights.path.read_bytes()).hexdigest()
+
+
+def test_all_three_had_the_same_training():
+    keys = ("data_sha256", "recipe", "crops", "batch", "rate", "seed", "mix")
+    first, *others = ([[stage[key] for key in keys] for stage in Weights.open(name).training] for name in MODELS)
+    assert others == [first, first]
+
+
+def test_shipped_results_hold_no_boxes_or_file_names():
+    results = Results.open(SHIPPED)
+    assert results.image_names == []
+    assert not any(rows.xyxy.size for rows in (results.labels, *results.predictions.values()))
+
+
+def dawn_scores(weather6, detectors):
+    split = read_split(weather6, "test")
+    dawn = replace(
+        split, samples=[replace(own, metadata={}) for own in split.samples if own.metadata["source"] == "dawn"]
+    )
+    return finish(evaluation(Trial(dawn, detectors, {}, {})), show_progress=False).metrics["models"]
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_accuracy_on_real_bad_weather(weather6, detectors, name):
+    fast, exact = (
+        dawn_scores(weather6, [own])[name] for own in (detectors[name], weatherviz.load(name, backend="torch"))
+    )
+    (shipped,) = (part["models"][name] for part in Results.open(SHIPPED).metrics["slices"] if part["value"] == "dawn")
+    assert fast["classes"]["car"]["ap50"] >= 0.65
+    assert exact["map50"] == pytest.approx(shipped["map50"], abs=0.003)
+    assert fast["classes"]["car"]["ap50"] == pytest.approx(exact["classes"]["car"]["ap50"], abs=0.003)

@@ -1,0 +1,26 @@
+"""What a visitor does."""
+
+from playwright.sync_api import expect
+
+
+def upload(page, path):
+    page.locator(".wv-upload:visible input[type=file]").set_input_files(path)
+
+
+def slide(page, label, value):
+    page.get_by_label(f"range slider for {label}", exact=True).fill(str(value))
+
+
+def choose(page, label, option):
+    page.get_by_label(label, exact=True).locator("visible=true").click()
+    page.get_by_role("option", name=option, exact=True).click()
+
+
+def save(page, button):
+    with page.expect_download() as download:
+        page.get_by_role("button", name=button).click()
+    return download.value.path()
+
+
+def boxes(page, count, position=0):
+    expect(page.locator("#compare-panels .wv-panel").nth(position).locator(".wv-mark")).to_have_count(count)
