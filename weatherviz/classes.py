@@ -1,5 +1,6 @@
 """Which class names mean the same thing."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -44,7 +45,10 @@ class ClassMatch:
 def match_classes(
     dataset: Sequence[str], models: Mapping[str, Sequence[str]], mapping: Mapping[str, str]
 ) -> ClassMatch:
-    """Match by name, case-blind, after renaming by `mapping`. An alias applies unless all models know the name."""
+    """Match by name, case-blind, after renaming by `mapping`. An alias applies unless all models know the name.
+
+    Only classes that every model knows are scored, so that all means are over the same classes.
+    """
     renames = {_plain(source): _plain(target) for source, target in mapping.items()}
     every_name = {_plain(name) for names in (dataset, *models.values()) for name in names}
     kinds = {"", *map(canonical, every_name)}
@@ -57,21 +61,21 @@ def match_classes(
     known = {title: renamed(names) for title, names in models.items()}
     wanted = [name if all(name in own for own in known.values()) else canonical(name) for name in renamed(dataset)]
     targets = {title: [name if name in wanted else canonical(name) for name in own] for title, own in known.items()}
-    scored = [name for name in dict.fromkeys(wanted) if name and any(name in own for own in targets.values())]
+    scored = [name for name in dict.fromkeys(wanted) if name and all(name in own for own in targets.values())]
     if not scored:
-        raise InputError(
-            f"No model knows any class of the data set ({_few(dataset)}). Map them to the models' classes "
-            f"({_few(list(dict.fromkeys(name for names in models.values() for name in names)))})."
-        )
+        theirs = "; ".join(f"{title} has {_few(names)}" for title, names in models.items())
+        raise InputError(f"No class of the data set ({_few(dataset)}) is known to every model, so map some: {theirs}.")
     merged = [f"{own} as {name}" for own, name in zip(dataset, wanted, strict=True) if _plain(own) != name in scored]
-    lists = {
-        "Scored under another name": merged,
-        "Classes that no model knows, left out": [a for a, b in zip(dataset, wanted, strict=True) if b not in scored],
-    }
-    for title, own in targets.items():
-        lists[f"Unknown to {title}, so it scores 0 on"] = [name for name in scored if name not in own]
-    spare = [name for own in targets.values() for name in own if name and name not in scored]
-    lists["The models' classes that the data set lacks, left out"] = list(dict.fromkeys(spare))
+    unmatched = {own: name for own, name in zip(dataset, wanted, strict=True) if name not in scored}
+    lists = defaultdict(list, {"Scored under another name": merged})
+    for own, name in unmatched.items():
+        lacking = [title for title in targets if name not in targets[title]]
+        reason = (
+            f"unknown to {'every model' if len(lacking) == len(targets) else _few(lacking)}" if name else "as mapped"
+        )
+        lists[f"Left out, {reason}"].append(own)
+    spare = [name for own in targets.values() for name in own if name and name not in wanted]
+    lists["Not in the data set, so not scored"] = list(dict.fromkeys(spare))
 
     def indices(names: list[str]) -> list[int]:
         return [scored.index(name) if name in scored else -1 for name in names]

@@ -84,7 +84,7 @@ LAYOUTS = {
         "b.jpg": IMAGE,
         "a.xml": voc(("car", 80, 0)),
         "b.xml": voc(("bus", 80, 0)),
-        "metadata.csv": "file_name;split\na.jpg;test\nb.jpg;train\n",
+        "metadata.csv": "My images\nFile Name;Split\na.jpg;test\nb.jpg;train\n",
     },
 }
 

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 import weatherviz
 from tests.samples import IMAGE, pycocotools_scores, random_coco, write, write_coco
+from weatherviz.data.formats import visdrone
 from weatherviz.evaluation.browse import Query, rank_images
 from weatherviz.evaluation.precision import average_precision, hits_needed, label_counts
 from weatherviz.views.scores import verdicts
@@ -100,7 +101,10 @@ def by_hand(tmp_path):
     }
     write(tmp_path, {"one.json": found, "two.json": [found[0], row("a", "bus", 90, 0.9)]})
     files_of = {name: tmp_path / f"{name}.json" for name in ("one", "two")}
-    return weatherviz.evaluate(write(tmp_path / "set", files), [], predictions=files_of, out=tmp_path / "out")
+    unused = {name: "" for name in visdrone.NAMES if name not in ("car", "bus")}
+    return weatherviz.evaluate(
+        write(tmp_path / "set", files), [], predictions=files_of, mapping=unused, out=tmp_path / "out"
+    )
 
 
 def test_outcomes_by_hand(by_hand):

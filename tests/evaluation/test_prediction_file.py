@@ -51,3 +51,7 @@ def test_each_way_to_name_images_and_classes(read, content):
 def test_what_would_give_a_meaningless_score_is_refused(read, change, cause):
     with pytest.raises(InputError, match=cause):
         read([BOX | {"image_id": 7, "category_id": 3} | change])
+
+
+def test_a_class_that_was_never_predicted_is_still_scored(read):
+    assert read([BOX | {"image_id": 7, "category_name": "Van"}])[0] == ["Van", "person", "bus"]

@@ -94,7 +94,9 @@ def test_a_bad_weights_file_is_named(yolo, tmp_path, damage, cause):
     with safe_open(yolo.weights.path, "pt") as file:
         metadata = file.metadata() | {"version": {"format_version": "2"}, "foreign": {"format": "pt"}}.get(damage, {})
     tensors["backbone.0.conv.weight"][0] *= float("nan") if damage == "nan" else 1
-    save_file(dict(list(tensors.items())[damage == "missing" :]), path, metadata)
+    if damage == "missing":
+        del tensors["backbone.0.conv.weight"]
+    save_file(tensors, path, metadata)
     path.write_bytes(path.read_bytes()[: -9 if damage == "truncate" else None])
     with pytest.raises(InputError, match=f"mine.safetensors.*{cause}"):
         weatherviz.load(path, backend="torch")

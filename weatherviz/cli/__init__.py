@@ -1,5 +1,6 @@
 """The command line. Commands import what they need only when they run, so `--help` is instant."""
 
+import io
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
@@ -30,6 +31,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help", "--version")):
         words.insert(0, "serve")
     args = parser.parse_args(words)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Class and file names may not fit the terminal's encoding.
     try:
         return args.run(args)
     except (InputError, OSError) as error:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import defaultdict
 from pathlib import Path, PureWindowsPath
 
@@ -27,15 +28,17 @@ def read_metadata(folder: Folder) -> dict[Path, dict[str, str]]:
 
 
 def parse_metadata(text: str) -> list[dict[str, str]]:
-    header = text.lstrip().partition("\n")[0]
+    """The rows below the line that names the columns. Spreadsheets may put a title above it, and use semicolons."""
+    if not (header := re.search(r"^(.*[,;\t])?[ \"]*file[ _]?name\b.*", text, re.IGNORECASE | re.MULTILINE)):
+        raise InputError(f"{FILE} needs a line that names its columns, one of them file_name.")
+    body, delimiter = io.StringIO(text[header.start() :]), max(",;\t", key=header[0].count)
     try:
-        rows = csv.reader(io.StringIO(text.lstrip()), delimiter=max(",;\t", key=header.count), skipinitialspace=True)
-        first, *rest = [[cell.strip() for cell in row] for row in rows] or [[]]
+        first, *rest = (
+            [cell.strip() for cell in row] for row in csv.reader(body, delimiter=delimiter, skipinitialspace=True)
+        )
     except csv.Error as error:
         raise InputError(f"{FILE} is not valid CSV: {error}.") from None
-    columns = [name.lower() for name in first]
-    if "file_name" not in columns:
-        raise InputError(f"{FILE} must name its columns on its first line, one of them file_name.")
+    columns = [re.sub("^file ?name$", "file_name", name.lower()) for name in first]
     table = [{name: cell for name, cell in zip(columns, row, strict=False) if name and cell} for row in rest]
     return [row | {"file_name": PureWindowsPath(row["file_name"]).as_posix()} for row in table if "file_name" in row]
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from weatherviz.classes import canonical
 from weatherviz.data.dataset import Split
 from weatherviz.data.formats.coco import load_json
 from weatherviz.data.formats.listing import corners, numbers
@@ -89,7 +90,9 @@ def _classes(rows: list[Any], categories: list[Any] | None, split: Split) -> tup
     if categories:
         by_id = {str(category["id"]): str(category["name"]) for category in categories}
     elif rows and all("category_name" in row for row in rows):
-        index = {name: i for i, name in enumerate(dict.fromkeys(str(row["category_name"]) for row in rows))}
+        named = dict.fromkeys(str(row["category_name"]) for row in rows)
+        absent = [name for name in split.names if canonical(name) not in set(map(canonical, named))]
+        index = {name: i for i, name in enumerate([*named, *absent])}
         return list(index), [index[str(row["category_name"])] for row in rows]
     elif split.category_ids:
         by_id = {str(category_id): name for name, category_id in split.category_ids.items()}

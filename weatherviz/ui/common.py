@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import gradio as gr
@@ -11,6 +12,7 @@ from weatherviz.classes import canonical
 from weatherviz.data.folder import Folder
 from weatherviz.data.images import MAX_MEGAPIXELS
 from weatherviz.data.photo import Photo
+from weatherviz.errors import InputError
 from weatherviz.inference.comparison import FLOOR, Run, run_models
 from weatherviz.inference.detector import Detector
 from weatherviz.options import CONF, IOU
@@ -85,8 +87,13 @@ class Common:
                 examples = block(render("examples", examples=[(own.caption, own.thumbnail) for own in self.examples]))
 
         def uploaded(file: dict[str, Any] | None) -> Any:
+            if not file:
+                return gr.skip()
             with refusing():
-                return self.shoot(Photo.open(file["path"], file.get("orig_name") or "photo")) if file else gr.skip()
+                # Without preprocessing, nothing else stops a request from naming any file on the server.
+                if not (path := Path(file["path"]).resolve()).is_relative_to(Path(upload.GRADIO_CACHE).resolve()):
+                    raise InputError("That is not an uploaded file.")
+                return self.shoot(Photo.open(path, str(file.get("orig_name") or "photo")))
 
         def chosen(event: gr.EventData) -> Shot:
             example = self.examples[picked(event)["example"]]

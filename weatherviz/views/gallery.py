@@ -1,6 +1,7 @@
 """The images behind a figure, with each model's hits, false alarms and misses."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 from markupsafe import Markup
@@ -21,9 +22,9 @@ SHOWN_SIDE = 1280
 def open_photo(results: Results, folder: Folder, image: int) -> Photo:
     """Only files that the folder lists are opened, whatever a result file names."""
     name = results.image_names[image]
-    if (path := folder.image_for(name, folder.root / name)) is None:
+    if Path(name) not in folder.images:
         raise InputError(f"{folder.name} does not hold {name}.")
-    return Photo.open(folder.root / path, name, SHOWN_SIDE)
+    return Photo.open(folder.root / name, name, SHOWN_SIDE)
 
 
 def describe(results: Results, query: Query) -> str:

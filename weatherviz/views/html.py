@@ -39,7 +39,7 @@ def percent(value: float | None) -> str:
 
 
 def signed(value: float) -> str:
-    return f"{100 * value:+.1f}".replace("-", "−")
+    return f"{100 * value:+.1f}"
 
 
 def count(number: int, noun: str) -> str:

@@ -74,7 +74,7 @@ class Listing:
 def lines(text: str) -> list[tuple[str, str]]:
     """The lines that are not blank or comments, each with its place."""
     numbered = enumerate(map(str.strip, text.splitlines()), 1)
-    return [(f"line {number}", line) for number, line in numbered if line.strip(",") and line[0] not in "#%"]
+    return [(f"line {number}", line) for number, line in numbered if line.strip(",") and line[:2] not in ("# ", "% ")]
 
 
 def numbers(fields: Sequence[object], least: int) -> list[float]:
