@@ -61,7 +61,7 @@ class _Scene:
         share = self.stretch(cover.astype(np.float32, copy=False))
         colour = np.broadcast_to(np.array([0.97 * grey, 0.985 * grey, grey], np.uint8), (self.size_wh[0], 3))
         flat = np.repeat(np.ascontiguousarray(colour)[None], self.size_wh[1], 0)
-        return np.asarray(cv2.blendLinear(self.pixels, flat, 1 - share, share))
+        return cv2.blendLinear(self.pixels, flat, 1 - share, share)
 
     def transmission(self, density: float) -> np.ndarray:
         """The share of light that crosses the air, on the grid: exp(-density x distance), in soft patches."""
@@ -113,7 +113,7 @@ def _smear(scene: _Scene, half_length: float, radius: float, angle: float) -> Pi
     offsets = np.dstack(np.meshgrid(*(np.arange(-side, side + 1) for side in reach)))
     nearest = (offsets @ direction).clip(-half_length, half_length)[..., None] * direction
     kernel = (radius + 1 - np.linalg.norm(offsets - nearest, axis=2)).clip(0, 1)
-    return np.asarray(cv2.filter2D(scene.pixels, -1, (kernel / kernel.sum()).astype(np.float32)))
+    return cv2.filter2D(scene.pixels, -1, (kernel / kernel.sum()).astype(np.float32))
 
 
 def _motion(scene: _Scene, severity: float) -> Pixels:
@@ -132,11 +132,11 @@ def _dark(scene: _Scene, severity: float) -> Pixels:
     light *= scene.grain()
     light += cv2.LUT(scene.pixels, _LINEAR * np.float32(exposure))
     np.maximum(light, 1e-9, out=light)
-    return np.asarray(cv2.convertScaleAbs(cv2.pow(light, 1 / GAMMA), alpha=255))
+    return cv2.convertScaleAbs(cv2.pow(light, 1 / GAMMA), alpha=255)
 
 
 def _noise(scene: _Scene, severity: float) -> Pixels:
-    return np.asarray(cv2.addWeighted(scene.pixels, 1, scene.grain(), 9 * severity, 0, dtype=cv2.CV_8U))
+    return cv2.addWeighted(scene.pixels, 1, scene.grain(), 9 * severity, 0, dtype=cv2.CV_8U)
 
 
 _EFFECTS: dict[str, Callable[[_Scene, float], Pixels]] = {

@@ -47,7 +47,7 @@ class Heatmap:
     candidate: Candidate | None
 
     def at_size(self, size_wh: tuple[int, int]) -> NDArray[np.float32]:
-        return _normalised(np.asarray(cv2.resize(self.values, size_wh)))
+        return _normalised(cv2.resize(self.values, size_wh))
 
 
 class Explainer:

@@ -37,7 +37,7 @@ class Letterbox:
         left, top = self._left_top
         right, bottom = (np.array(self.canvas_wh) - self.scaled_wh - (left, top)).tolist()
         scaled = resize(pixels, self.scaled_wh)
-        return np.asarray(cv2.copyMakeBorder(scaled, top, bottom, left, right, cv2.BORDER_CONSTANT, value=GREY))
+        return cv2.copyMakeBorder(scaled, top, bottom, left, right, cv2.BORDER_CONSTANT, value=GREY)
 
     def to_photo(self, xyxy: NDArray[np.floating]) -> NDArray[np.float32]:
         """(N, 4) boxes on the canvas as boxes in the photo, clipped to it."""
@@ -52,4 +52,4 @@ class Letterbox:
     def crop(self, field: NDArray[np.float32]) -> NDArray[np.float32]:
         """A map of any resolution that covers the canvas, as one of `scaled_wh` that covers the photo."""
         (left, top), (width, height) = self._left_top, self.scaled_wh
-        return np.asarray(cv2.resize(field, self.canvas_wh))[top : top + height, left : left + width]
+        return cv2.resize(field, self.canvas_wh)[top : top + height, left : left + width]

@@ -71,7 +71,7 @@ class Common:
 
     def picker(self) -> list[Any]:
         """An upload box and the examples. Returns the events after which `shot` is new."""
-        with gr.Row(equal_height=False, elem_classes="wv-picker"):
+        with gr.Row(equal_height=False):
             upload = gr.Image(
                 type="filepath",
                 image_mode=None,

@@ -38,7 +38,7 @@ def build(common: Common, tab: gr.Tab) -> None:
     new_photo = common.picker()
     style = hidden_block(photo_style(common.first.photo))
     first_panels, first_chart = _draw(common.first, CONF, IOU, common.kinds, False)
-    with gr.Row(elem_classes="wv-controls"):
+    with gr.Row():
         common.conf.render()
         common.iou.render()
         only_disputed = gr.Checkbox(label="Only where the models disagree", info="Dashed where a model misses it")

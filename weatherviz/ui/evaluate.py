@@ -73,7 +73,7 @@ def build(common: Common, first: Evaluated) -> None:
     evaluated, view = gr.State(first), _View(first, 0, ALL_CLASSES, CONF)
     new_results = datasets.build(common, evaluated)
     source = block(_source(first.results), elem_id="evaluate-source")
-    with gr.Row(elem_classes="wv-controls"):
+    with gr.Row():
         part = gr.Dropdown(_slices(first.results), value=0, label="Slice", filterable=False)
         class_id = gr.Dropdown(_classes(first.results), value=ALL_CLASSES, label="Class", filterable=False)
         conf = gr.Slider(0.01, 0.95, CONF, step=0.01, label="Confidence for precision, recall and F1")

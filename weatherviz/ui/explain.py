@@ -25,7 +25,7 @@ _ABOUT_BOX = "Each map is for that model's best candidate for the chosen object,
 def build(common: Common, tab: gr.Tab) -> None:
     new_photo = common.picker()
     style = hidden_block()
-    with gr.Row(elem_classes="wv-controls"):
+    with gr.Row():
         automatic = f"Automatic ({METHODS[IMAGE_METHOD]}; {METHODS[BOX_METHOD]} for a box)"
         method = gr.Dropdown(
             [(automatic, ""), *((name, key) for key, name in METHODS.items())],

@@ -12,7 +12,7 @@ from weatherviz.evaluation import results as stored
 from weatherviz.inference.detector import Detector
 from weatherviz.inference.weights import SHIPPED
 from weatherviz.robustness import sweep as sweeps
-from weatherviz.ui import compare, evaluate, explain, robustness
+from weatherviz.ui import compare, evaluate, explain, robustness, sweep
 from weatherviz.ui.common import Common
 from weatherviz.ui.datasets import MAX_UPLOAD_MB, Evaluated
 from weatherviz.ui.widgets import block
@@ -52,7 +52,7 @@ def build_page(detectors: list[Detector], data: Path | None = None, results: Pat
                 explain.build(common, tab)
             with gr.Tab("Robustness", id="robustness") as tab:
                 robustness.build(common, tab)
-                robustness.build_sweep(common, sweeps.open_sweep(_saved(results, sweeps.FILE)))
+                sweep.build(common, sweeps.open_sweep(_saved(results, sweeps.FILE)))
     for handler in page.fns.values():
         handler.api_visibility = "private"
     return page.queue(max_size=MAX_QUEUE, default_concurrency_limit=4)

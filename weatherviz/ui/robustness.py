@@ -1,4 +1,4 @@
-"""The Robustness tab."""
+"""The Robustness tab's upper half: one photo under worsening weather."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,18 +10,13 @@ import gradio as gr
 from weatherviz.data.images import INPUT_SIDE
 from weatherviz.data.photo import Photo
 from weatherviz.data.weather import KINDS, MAX_SEVERITY, combine
-from weatherviz.files import json_bytes
 from weatherviz.inference.comparison import Run
-from weatherviz.models import MODELS
 from weatherviz.robustness.survival import Survival, climb
-from weatherviz.robustness.sweep import FILE
 from weatherviz.ui.common import Common, Shot, Subject
 from weatherviz.ui.widgets import QUICK, SLOW, block, chart, picked, plotted, reporting
-from weatherviz.views.html import count, notes, render
+from weatherviz.views.html import notes
 from weatherviz.views.panels import Panel, panels_html, photo_style
-from weatherviz.views.report import sweep_report
 from weatherviz.views.survival import degraded_panels, lost_table, survival_chart, tally_chart
-from weatherviz.views.sweep import TRAINING_NOTE, measures, sweep_chart, sweep_table, sweep_verdicts
 
 _FIRST = {"fog": 2.0}
 _CONSISTENCY = (
@@ -44,7 +39,7 @@ def build(common: Common, tab: gr.Tab) -> None:
 
 def _build_sliders(common: Common, arrivals: list[Any]) -> gr.Checkbox:
     with gr.Row(equal_height=False):
-        with gr.Column(scale=3), gr.Row(elem_classes=["wv-controls", "wv-sliders"]):
+        with gr.Column(scale=3), gr.Row():
             sliders = [
                 gr.Slider(0, MAX_SEVERITY, _FIRST.get(kind, 0), step=0.1, label=kind.title(), min_width=165)
                 for kind in KINDS
@@ -62,16 +57,9 @@ def _build_sliders(common: Common, arrivals: list[Any]) -> gr.Checkbox:
         before = Photo.open(shot.photo.seen, shot.photo.name, INPUT_SIDE)
         after = common.shoot(Photo.open(combine(before.seen, chosen, aerial=aerial), f"{name}.jpg"))
         shown = degraded_panels(shot.select(conf, iou), after.select(conf, iou))
-        return (
-            after,
-            str(
-                photo_style(after.photo) + panels_html(after.photo, shown, view=shot.photo.key) + notes([_CONSISTENCY])
-            ),
-            str(
-                photo_style(before)
-                + panels_html(after.photo, [Panel("Before", photo=before), Panel("After")], view=shot.photo.key)
-            ),
-        )
+        models = photo_style(after.photo) + panels_html(after.photo, shown, view=shot.photo.key) + notes([_CONSISTENCY])
+        plain = panels_html(after.photo, [Panel("Before", photo=before), Panel("After")], view=shot.photo.key)
+        return after, str(models), str(photo_style(before) + plain)
 
     inputs, outputs = [common.shot, common.conf, common.iou, aerial, *sliders], [degraded, panels, pair]
     gr.on([control.change for control in inputs[3:]], weather, inputs, outputs, **QUICK)
@@ -124,28 +112,3 @@ def _build_survival(common: Common, arrivals: list[Any], aerial: gr.Checkbox) ->
             **SLOW | {"show_progress": "hidden"},
         )
     table.click(choose, inputs, drawn, **QUICK)
-
-
-def build_sweep(common: Common, sweep: dict[str, Any]) -> None:
-    """The measured sweep over a data set, below the visitor's photo."""
-    heading = f"Accuracy on {sweep['dataset']}, split {sweep['split']}, {count(sweep['images'], 'image')}"
-    about = [*sweep["notes"], *([TRAINING_NOTE] if set(sweep["models"]) & set(MODELS) else [])]
-    block(notes(about, heading) + render("verdicts", lines=sweep_verdicts(sweep)), elem_classes="wv-section")
-    with gr.Row(elem_classes="wv-controls"):
-        kind = gr.Radio(sweep["kinds"], value=sweep["kinds"][0], label="Kind", scale=3)
-        measure = gr.Dropdown(list(measures(sweep)), value="mAP50", label="Measure")
-    with gr.Row(equal_height=False):
-        curve = chart(plotted(sweep_chart(sweep, sweep["kinds"][0])))
-        table = block(sweep_table(sweep).html(), elem_id="sweep-table", min_width=320, scale=1)
-    with gr.Row():
-        common.downloads.button("Save report", lambda: ("robustness.html", sweep_report(sweep).encode()), [])
-        common.downloads.button("Save JSON", lambda: (FILE, json_bytes(sweep)), [])
-
-    def draw(kind: str, measure: str) -> tuple[Any, str]:
-        return plotted(sweep_chart(sweep, kind, measure)), str(sweep_table(sweep, measure).html())
-
-    def choose(event: gr.EventData) -> str:
-        return picked(event)["kind"]
-
-    gr.on([kind.change, measure.change], draw, [kind, measure], [curve, table], **QUICK)
-    table.click(choose, None, kind, **QUICK)

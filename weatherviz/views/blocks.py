@@ -31,7 +31,7 @@ class _Window:
 
     def cut(self, pixels: Pixels) -> str:
         transform = np.c_[np.eye(2) * self._zoom, (0.5 - self._corner) * self._zoom - 0.5]
-        return jpeg_uri(np.asarray(cv2.warpAffine(pixels, transform, (self._tile, self._tile), borderValue=GREY)))
+        return jpeg_uri(cv2.warpAffine(pixels, transform, (self._tile, self._tile), borderValue=GREY))
 
     def tile(self, caption: str, pixels: Pixels, corners: np.ndarray, **more: Any) -> dict[str, Any]:
         return {"caption": caption, "image": self.cut(pixels), "box": self.place(corners)} | more
@@ -53,7 +53,7 @@ def blocks_html(seen: Pixels, xyxy: np.ndarray, models: Sequence[tuple[str, "Ins
         attentions = [
             around.tile(
                 f"Stride {own.stride}: {own.values.min():.2f} to {own.values.max():.2f}",
-                np.asarray(cv2.addWeighted(seen, 0.3, heat_colours(_at_size(own.values, seen)), 0.7, 0)),
+                cv2.addWeighted(seen, 0.3, heat_colours(_at_size(own.values, seen)), 0.7, 0),
                 corners,
                 weights=list(zip(SCALES, own.scale_weights, strict=True)),
             )

@@ -1,11 +1,19 @@
 """What all charts share. A figure is Plotly's JSON as a dict, which is far quicker to build than its objects."""
 
 import html
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
+from weatherviz.views.colours import model_colour
+
 Figure = dict[str, Any]
+Trace = dict[str, Any]
+
+BACKDROP = {"showlegend": False, "hoverinfo": "skip"}
+"""For a trace that is only there to be seen."""
+
 _GRID = "rgba(128, 140, 160, 0.22)"
 
 
@@ -24,7 +32,7 @@ def axis(title: str = "", **more: Any) -> dict[str, Any]:
     return {"title": {"text": title, "standoff": 6}} | style | more
 
 
-def figure(title: str, traces: list[dict[str, Any]], x: dict[str, Any], y: dict[str, Any], **layout: Any) -> Figure:
+def figure(title: str, traces: list[Trace], x: dict[str, Any], y: dict[str, Any], **layout: Any) -> Figure:
     """Backgrounds are clear, so that a chart suits either theme."""
     common = {
         "title": {
@@ -43,30 +51,33 @@ def figure(title: str, traces: list[dict[str, Any]], x: dict[str, Any], y: dict[
         "font": {"family": "system-ui, sans-serif", "size": 12},
         "legend": {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom", "x": 0},
         "showlegend": True,
+        "hovermode": "x unified",
     }
     return {"data": traces, "layout": common | layout}
 
 
-def line(name: str, colour: str, x: Any, y: Any, **more: Any) -> dict[str, Any]:
+def _trace(position: int, name: str, x: Any, y: Any) -> Trace:
+    """For the model at a position. A click in the legend hides all of that model's traces."""
     return {
-        "type": "scatter",
-        "mode": "lines",
         "name": text(name),
-        "line": {"color": colour, "width": 2.2},
         "x": x,
         "y": y,
-    } | more
+        "legendgroup": str(position),
+        "marker": {"color": model_colour(position)},
+    }
 
 
-def bars(name: str, colour: str, labels: list[str], y: Any, **more: Any) -> dict[str, Any]:
-    return {"type": "bar", "name": text(name), "marker": {"color": colour}, "x": [*map(text, labels)], "y": y} | more
+def line(position: int, name: str, x: Any, y: Any, width: float = 2.2, dash: str = "solid") -> Trace:
+    style = {"color": model_colour(position), "width": width, "dash": dash}
+    return _trace(position, name, x, y) | {"type": "scatter", "mode": "lines", "line": style}
+
+
+def bars(position: int, name: str, labels: Iterable[str], y: Any) -> Trace:
+    return _trace(position, name, [*map(text, labels)], y) | {"type": "bar"}
 
 
 def rule(*, x: float | None = None, y: float | None = None) -> dict[str, Any]:
     """A dotted line across the chart, such as a threshold."""
-    place = (
-        {"x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper"}
-        if y is None
-        else {"y0": y, "y1": y, "x0": 0, "x1": 1, "xref": "paper"}
-    )
+    along, across, value = ("x", "y", x) if y is None else ("y", "x", y)
+    place = {f"{along}0": value, f"{along}1": value, f"{across}0": 0, f"{across}1": 1, f"{across}ref": "paper"}
     return {"type": "line", "line": {"color": "#8a94a6", "width": 1.5, "dash": "dot"}} | place

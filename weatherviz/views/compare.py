@@ -57,11 +57,8 @@ def agreement(runs: Sequence[Run]) -> str:
 def counts_chart(runs: Sequence[Run]) -> Figure:
     counts = [Counter(run.kinds(run.found).tolist()) for run in runs]
     kinds = [kind for kind, _ in sum(counts, Counter()).most_common()]
-    traces = [
-        bars(run.title, model_colour(position), kinds, [own[kind] for kind in kinds], texttemplate="%{y}")
-        | {"textposition": "outside", "cliponaxis": False}
-        for position, (run, own) in enumerate(zip(runs, counts, strict=True))
-    ]
+    labelled = {"texttemplate": "%{y}", "textposition": "outside", "cliponaxis": False}
+    traces = [bars(i, run.title, kinds, [counts[i][kind] for kind in kinds]) | labelled for i, run in enumerate(runs)]
     return figure(
         "Detections per class", traces, axis(type="category", showgrid=False), axis(showticklabels=False), height=280
     )

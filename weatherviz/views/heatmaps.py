@@ -52,27 +52,25 @@ def _with_heatmap(panel: Panel, detector: Detector, photo: Photo, asked: Questio
     heat = detector.explainer.explain(
         photo.seen, asked.box, asked.method, asked.depth, asked.kind, asked.conf, asked.iou
     )
-    marks = panel.marks
-    if asked.box is None or (best := heat.candidate) is None:
-        note = f"For {count(heat.targets, 'detection')}."
-    else:
+    note, marks = f"For {count(heat.targets, 'detection')}.", panel.marks
+    if asked.box is not None and (best := heat.candidate):
         score = f"{best.label} {best.confidence:.2f}"
-        if box_iou(asked.box[None], best.xyxy[None])[0, 0] < SAME_OBJECT_IOU:
+        fits = box_iou(asked.box[None], best.xyxy[None])[0, 0] >= SAME_OBJECT_IOU
+        found = fits and not best.rival and best.confidence >= asked.conf
+        if found:
+            note = f"Found: {score}."
+        elif not fits:
             note = f"Missed: no box fits. Its best cell there gives {score}."
         elif best.rival:
             note = f"Takes it for {best.rival[0]} {best.rival[1]:.2f}. The map is for {score}."
         else:
-            note = f"Found: {score}." if best.confidence >= asked.conf else f"Missed: its best candidate is {score}."
+            note = f"Missed: its best candidate is {score}."
         marks = [replace(mark, style="faint") for mark in marks]
-        marks.append(Mark(best.xyxy, score, CHOSEN, best.label, "solid" if note.startswith("Found") else "dashed"))
-    empty = not heat.values.any()
-    return replace(
-        panel,
-        note=f"{note} The map is empty." if empty else note,
-        aside=f"{METHODS[heat.method]}, {DEPTHS[heat.depth]}",
-        marks=marks,
-        overlay=None if empty else heat_colours(heat.values),
-    )
+        marks.append(Mark(best.xyxy, score, CHOSEN, best.label, "solid" if found else "dashed"))
+    panel = replace(panel, aside=f"{METHODS[heat.method]}, {DEPTHS[heat.depth]}", marks=marks)
+    if not heat.values.any():
+        return replace(panel, note=f"{note} The map is empty.")
+    return replace(panel, note=note, overlay=heat_colours(heat.values))
 
 
 def question_at(point_xy: Sequence[float], runs: Sequence[Run]) -> Question | None:

@@ -1,7 +1,7 @@
 """HTML from templates, which escape all text, and the one table layout."""
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from weatherviz.data.images import Pixels, encode_jpeg
+from weatherviz.views.colours import model_colour
 
 STATIC = Path(__file__).parent / "static"
 
@@ -48,7 +49,7 @@ def count(number: int, noun: str) -> str:
 
 @dataclass(frozen=True)
 class Cell:
-    """`pick` is what a click on it reports. `shade` runs from 0 to 1. `style` is a CSS class without its ``wv-``."""
+    """`pick` is what a click on it reports. `shade` runs from 0 to 1. `style` names CSS classes, less ``wv-``."""
 
     text: str = ""
     detail: str = ""
@@ -73,6 +74,10 @@ class Table:
 
 def cells(*texts: str) -> list[Cell]:
     return [Cell(text) for text in texts]
+
+
+def model_cells(titles: Iterable[str]) -> list[Cell]:
+    return [Cell(title, dot=model_colour(position)) for position, title in enumerate(titles)]
 
 
 def scores(values: Sequence[float | None], details: Sequence[str] = ()) -> list[Cell]:

@@ -8,13 +8,12 @@ from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
 from weatherviz.evaluation.results import Results
-from weatherviz.models import MODELS
 from weatherviz.options import CONF
 from weatherviz.views.charts import Figure
 from weatherviz.views.curves import errors_chart, f1_chart, pr_chart
 from weatherviz.views.html import STATIC, notes, render
 from weatherviz.views.scores import class_table, confusion_html, overview, slice_table, verdicts
-from weatherviz.views.sweep import TRAINING_NOTE, measures, sweep_chart, sweep_table, sweep_verdicts
+from weatherviz.views.sweep import measures, sweep_chart, sweep_table, sweep_verdicts, training_notes
 
 
 def _charts(figures: Sequence[Figure]) -> Markup:
@@ -52,7 +51,7 @@ def evaluation_report(results: Results, conf: float = CONF) -> str:
 def sweep_report(sweep: dict[str, Any]) -> str:
     sections = [
         render("verdicts", lines=sweep_verdicts(sweep)),
-        notes([TRAINING_NOTE] if set(sweep["models"]) & set(MODELS) else []),
+        notes(training_notes(sweep)),
         _charts([sweep_chart(sweep, kind) for kind in sweep["kinds"]]),
         render("charts", charts=[sweep_table(sweep, measure).html() for measure in measures(sweep)]),
     ]

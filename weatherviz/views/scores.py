@@ -10,52 +10,37 @@ from markupsafe import Markup
 from weatherviz.evaluation.outcomes import Outcomes
 from weatherviz.evaluation.precision import mean
 from weatherviz.evaluation.results import Results
-from weatherviz.evaluation.summary import MIN_IMAGES_FOR_INTERVAL
-from weatherviz.views.colours import class_colour, model_colour
-from weatherviz.views.html import Cell, Table, cells, count, render, scores, signed
+from weatherviz.views.colours import class_colour
+from weatherviz.views.html import Cell, Table, cells, count, model_cells, render, scores, signed
+from weatherviz.views.verdict import verdict, within_noise
 
 
 def slice_name(part: dict[str, Any]) -> str:
     return f"{part['column']}: {part['value']}" if part["column"] else part["value"]
 
 
-def model_cells(titles: Sequence[str], span: int = 1) -> list[Cell]:
-    return [Cell(title, dot=model_colour(position), span=span) for position, title in enumerate(titles)]
-
-
-def within_noise(bounds: Sequence[float]) -> bool:
-    return bounds[0] <= 0 <= bounds[1]
-
-
-def verdict(title: str, baseline: str, gain: float, bounds: Sequence[float] | None, measure: str = "mAP50") -> str:
-    if bounds is None:
-        reason = f"it takes {MIN_IMAGES_FOR_INTERVAL} images to tell a difference from noise"
-        return f"{title} differs from {baseline} by {signed(gain)} points of {measure}, but {reason}."
-    size = f"{signed(gain)} points of {measure} (95% interval {signed(bounds[0])} to {signed(bounds[1])})"
-    if within_noise(bounds):
-        return f"{title} does not clearly beat {baseline}: {size} is within noise."
-    return f"{title} {'beats' if bounds[0] > 0 else 'is worse than'} {baseline}: {size}."
-
-
 def verdicts(results: Results, slice_index: int = 0) -> list[str]:
     baseline, models = results.metrics["baseline"], results.metrics["slices"][slice_index]["models"]
-    if models[baseline]["map50"] is None:
+    if (base_score := models[baseline]["map50"]) is None:
         return ["These images have no labels."]
     return [
-        verdict(
-            results.titles[name],
-            results.titles[baseline],
-            own["map50"] - models[baseline]["map50"],
-            _bounds(own, "map50"),
-        )
+        verdict(results.titles[name], results.titles[baseline], own["map50"] - base_score, _bounds(own, "map50"))
         for name, own in models.items()
         if name != baseline
     ]
 
 
-def _bounds(model: dict[str, Any], measure: str, class_name: str | None = None) -> list[float] | None:
-    intervals = model["gain_intervals"]
-    return intervals and (intervals["classes"][class_name] if class_name else intervals[measure])
+def _bounds(model: dict[str, Any], measure: str) -> list[float] | None:
+    return model["gain_intervals"] and model["gain_intervals"][measure]
+
+
+def _ap50_cells(part: dict[str, Any], class_name: str | None) -> list[Cell]:
+    """Each model's AP50 for a class on a slice, or its mAP50."""
+    models = part["models"].values()
+    if class_name is None:
+        return _against_baseline([own["map50"] for own in models], [_bounds(own, "map50") for own in models])
+    bounds = [own["gain_intervals"] and own["gain_intervals"]["classes"][class_name] for own in models]
+    return _against_baseline([own["classes"][class_name]["ap50"] for own in models], bounds)
 
 
 def _against_baseline(values: Sequence[float | None], bounds: Sequence[list[float] | None]) -> list[Cell]:
@@ -63,12 +48,13 @@ def _against_baseline(values: Sequence[float | None], bounds: Sequence[list[floa
     marked = []
     for cell, own in zip(scores(values), bounds, strict=True):
         if own:
-            tone = "" if within_noise(own) else " wv-better" if own[0] > 0 else " wv-worse"
+            tone = "" if within_noise(own) else " better" if own[0] > 0 else " worse"
             cell = replace(cell, detail=f"{signed(own[0])} to {signed(own[1])}", style=cell.style + tone)
         marked.append(cell)
     return marked
 
 
+_RATES = ("Precision", "Recall", "F1")
 _INTERVALS = (
     "Under a score: the 95% interval of its difference from the baseline, grey where that is within noise. It covers "
     "the choice of images, not the luck of training."
@@ -82,27 +68,16 @@ def overview(results: Results, slice_index: int, outcomes: Sequence[Outcomes], c
     def fact(key: str, unit: float, digits: int) -> list[Cell]:
         return [Cell(f"{own[key] / unit:.{digits}f}" if key in own else "–") for own in facts]
 
-    columns = {
-        "Model": model_cells(list(results.titles.values())),
-        **{
-            name: _against_baseline([own[key] for own in models], [_bounds(own, key) for own in models])
-            for name, key in (("mAP50", "map50"), ("mAP50-95", "map50_95"))
-        },
-        **dict(
-            zip(
-                ("Precision", "Recall", "F1"),
-                map(scores, np.array([mean(own.rates(), 1) for own in outcomes]).T.tolist()),
-                strict=True,
-            )
-        ),
-        **{
-            f"AP {size}": scores([own["sizes"][size]["ap50_95"] for own in models])
-            for size in ("small", "medium", "large")
-        },
-        "Parameters (M)": fact("parameters", 1e6, 2),
-        "GFLOPs": fact("gflops", 1, 1),
-        "Latency (ms)": fact("latency_ms", 1, 0),
-    }
+    strict = _against_baseline([own["map50_95"] for own in models], [_bounds(own, "map50_95") for own in models])
+    columns = {"Model": model_cells(results.titles.values()), "mAP50": _ap50_cells(part, None), "mAP50-95": strict}
+    rates = np.array([mean(own.rates(), 1) for own in outcomes])
+    for name, values in zip(_RATES, rates.T.tolist(), strict=True):
+        columns[name] = scores(values)
+    for size in ("small", "medium", "large"):
+        columns[f"AP {size}"] = scores([own["sizes"][size]["ap50_95"] for own in models])
+    columns["Parameters (M)"] = fact("parameters", 1e6, 2)
+    columns["GFLOPs"] = fact("gflops", 1, 1)
+    columns["Latency (ms)"] = fact("latency_ms", 1, 0)
     devices = ", ".join(dict.fromkeys(own["device"] for own in facts if "device" in own))
     caption = (
         f"{_INTERVALS} Precision, recall and F1 are means over classes at confidence {conf:g}. AP by size is AP50-95."
@@ -113,59 +88,47 @@ def overview(results: Results, slice_index: int, outcomes: Sequence[Outcomes], c
 
 
 def class_table(results: Results, slice_index: int, outcomes: Sequence[Outcomes], conf: float) -> Table:
-    part, titles = results.metrics["slices"][slice_index], list(results.titles.values())
-    measures, models = ("AP50", "AP50-95", "Precision", "Recall", "F1"), part["models"].values()
+    part, measures = results.metrics["slices"][slice_index], ("AP50", "AP50-95", *_RATES)
     head = [
-        [Cell(span=2), *(Cell(name, span=len(titles)) for name in measures)],
-        [*cells("Class", "Labels"), *model_cells(titles) * len(measures)],
+        [Cell(span=2), *(Cell(name, span=len(outcomes)) for name in measures)],
+        [*cells("Class", "Labels"), *model_cells(results.titles.values()) * len(measures)],
     ]
-    table, rates = (
-        Table("Per class", head, caption=f"Precision, recall and F1 are at confidence {conf:g}."),
-        np.array([own.rates() for own in outcomes]),
-    )
+    table = Table("Per class", head, caption=f"Precision, recall and F1 are at confidence {conf:g}.")
+    rates = np.array([own.rates() for own in outcomes])
     for index, name in enumerate(results.names):
         row = [Cell(name, pick={"class": index}, dot=class_colour(name)), Cell(f"{part['labels'][name]:,}")]
-        groups = [
-            _against_baseline(
-                [own["classes"][name]["ap50"] for own in models], [_bounds(own, "", name) for own in models]
-            ),
-            scores([own["classes"][name]["ap50_95"] for own in models]),
-            *map(scores, rates[:, :, index].T.tolist()),
-        ]
-        table.rows.append(
-            row
-            + [replace(cell, style=cell.style + " wv-first" * (not i)) for own in groups for i, cell in enumerate(own)]
-        )
+        strict = scores([own["classes"][name]["ap50_95"] for own in part["models"].values()])
+        for first, *rest in (_ap50_cells(part, name), strict, *map(scores, rates[:, :, index].T.tolist())):
+            row += [replace(first, style=f"{first.style} first"), *rest]
+        table.rows.append(row)
     return table
 
 
 def slice_table(results: Results, class_id: int | None = None) -> Table:
     name = None if class_id is None else results.names[class_id]
-    head = [*cells("Slice", "Images"), *model_cells(list(results.titles.values()))]
-    table = Table(f"{f'{name} AP50' if name else 'mAP50'} by condition", [head])
+    head = [*cells("Slice", "Images"), *model_cells(results.titles.values())]
+    table = Table(f"{name} AP50 by condition" if name else "mAP50 by condition", [head])
     for index, part in enumerate(results.metrics["slices"]):
-        models = part["models"].values()
-        values = [own["classes"][name]["ap50"] if name else own["map50"] for own in models]
-        marked = _against_baseline(values, [_bounds(own, "map50", name) for own in models])
-        table.rows.append([Cell(slice_name(part), pick={"slice": index}), Cell(f"{part['images']:,}"), *marked])
+        label = Cell(slice_name(part), pick={"slice": index})
+        table.rows.append([label, Cell(f"{part['images']:,}"), *_ap50_cells(part, name)])
     return table
 
 
 def confusion_html(results: Results, outcomes: Sequence[Outcomes], conf: float) -> Markup:
+    """Each model's matrix, without the classes that never occur. A cell's shade is its share of its row."""
     matrices, background = [own.matrix() for own in outcomes], len(results.names)
-    used = [i for i in range(background) if any(own[i].any() or own[:, i].any() for own in matrices)] + [background]
-    head = [Cell("true ↓"), *(Cell(name) for name in [*(results.names[i] for i in used[:-1]), "missed"])]
+    used = [i for i in range(background) if any(own[i].any() or own[:, i].any() for own in matrices)]
+    names, used = [results.names[i] for i in used], [*used, background]
+
+    def cell(position: int, true: int, guess: int) -> Cell:
+        if not (total := int(matrices[position][true, guess])):
+            return Cell()
+        shade, style = total / matrices[position][true].sum(), "" if true == guess else "wrong"
+        return Cell(f"{total:,}", pick={"cell": [position, true, guess]}, shade=shade, style=style)
+
     tables = []
-    for position, (title, matrix) in enumerate(zip(results.titles.values(), matrices, strict=True)):
-        tables.append(Table(f"{title}: confusion at {conf:g}", [head]))
-        for true in used:
-            row = [Cell(results.names[true] if true < background else "nothing")]
-            for guess, total in zip(used, matrix[true, used].tolist(), strict=True):
-                shade, pick = total / max(int(matrix[true].sum()), 1), {"cell": [position, true, guess]}
-                row.append(
-                    Cell(f"{total:,}", pick=pick, shade=shade, style="" if true == guess else "wrong")
-                    if total
-                    else Cell()
-                )
-            tables[-1].rows.append(row)
+    for position, title in enumerate(results.titles.values()):
+        tables.append(Table(f"{title}: confusion at {conf:g}", [cells("true ↓", *names, "missed")]))
+        for true, name in zip(used, [*names, "nothing"], strict=True):
+            tables[-1].rows.append([Cell(name), *(cell(position, true, guess) for guess in used)])
     return render("matrices", tables=tables)

@@ -1,8 +1,9 @@
 """Results as CSV tables, with scores as fractions."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from weatherviz.evaluation.outcomes import CONFIDENCES
@@ -11,19 +12,16 @@ from weatherviz.evaluation.results import Results
 from weatherviz.options import CONF
 
 Row = dict[str, Any]
-_RATES = ("precision", "recall", "f1")
+
+
+def _as_text(value: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula, so such text gets a leading apostrophe."""
+    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
 
 
 def to_csv(rows: Iterable[Row]) -> bytes:
-    """A spreadsheet would run text that starts like a formula, so such text gets a leading apostrophe."""
-    safe = (
-        {
-            key: f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
-            for key, value in row.items()
-        }
-        for row in rows
-    )
-    return pd.DataFrame(safe).to_csv(index=False, float_format="%.6g", lineterminator="\n").encode()
+    table = pd.DataFrame({key: _as_text(value) for key, value in row.items()} for row in rows)
+    return table.to_csv(index=False, float_format="%.6g", lineterminator="\n").encode()
 
 
 def _bounds(name: str, bounds: list[float] | None) -> Row:
@@ -37,77 +35,88 @@ def _accuracy(own: dict[str, Any]) -> Row:
 
 def evaluation_sheets(results: Results, conf: float = CONF) -> dict[str, bytes]:
     """The content of each file. Curves and the confusion matrix are for the whole split."""
-    sheets: dict[str, list[Row]] = {
-        name: [] for name in ("models", "slices", "classes", "confusion", "pr_curves", "f1_curves")
+    makers = {
+        "models": _model_rows,
+        "slices": _slice_rows,
+        "classes": _class_rows,
+        "confusion": _confusion_rows,
+        "pr_curves": _pr_rows,
+        "f1_curves": _f1_rows,
     }
-    for model, facts in results.metrics["models"].items():
-        for index, part in enumerate(results.metrics["slices"]):
-            own, rates = part["models"][model], results.outcomes(model, index, conf).rates()
-            where, gains = (
-                {"model": model, "column": part["column"], "value": part["value"]},
-                own["gain_intervals"] or {},
-            )
-            totals = _accuracy(own) | _bounds("map50_gain", gains.get("map50")) | {"confidence": conf}
-            totals |= dict(zip(_RATES, mean(rates, 1), strict=True)) | {
-                f"lost_to_{k}": v for k, v in own["errors"].items()
-            }
-            sheets["slices"].append(where | {"images": part["images"]} | totals)
-            if index == 0:
-                costs = {key: facts.get(key) for key in ("parameters", "gflops", "latency_ms", "device")}
-                sheets["models"].append(
-                    {"model": model} | totals | _bounds("map50_95_gain", gains.get("map50_95")) | costs
-                )
-            for name, own_rates in zip(results.names, rates.T, strict=True):
-                scores = own["classes"][name] | _bounds("ap50_gain", gains.get("classes", {}).get(name))
-                at_conf = {"confidence": conf} | dict(zip(_RATES, own_rates, strict=True))
-                sheets["classes"].append(where | {"class": name, "labels": part["labels"][name]} | scores | at_conf)
-        for name, rows in _curves(results, model, conf).items():
-            sheets[name] += rows
-    return {f"{name}.csv": to_csv(rows) for name, rows in sheets.items()}
-
-
-def _curves(results: Results, model: str, conf: float) -> dict[str, list[Row]]:
-    curves, matrix, names = (
-        results.curves(0)[model],
-        results.outcomes(model, 0, conf).matrix(),
-        [*results.names, "(background)"],
-    )
     return {
-        "confusion": [
-            {"model": model, "true": true, "predicted": guess, "confidence": conf, "count": total}
-            for true, row in zip(names, matrix, strict=True)
-            for guess, total in zip(names, row, strict=True)
-        ],
-        "pr_curves": [
-            {"model": model, "class": name, "recall": recall, "precision": precision, "confidence": threshold}
-            for name, *own in zip(results.names, curves.precision, curves.threshold, strict=True)
-            for recall, precision, threshold in zip(RECALLS, *own, strict=True)
-        ],
-        "f1_curves": [
-            {"model": model, "class": name, "confidence": threshold} | dict(zip(_RATES, rates, strict=True))
-            for name, own in zip(results.names, curves.rates, strict=True)
-            for threshold, rates in zip(CONFIDENCES, own.T, strict=True)
-        ],
+        f"{name}.csv": to_csv({"model": model} | row for model in results.titles for row in make(results, model, conf))
+        for name, make in makers.items()
     }
+
+
+def _totals(results: Results, model: str, slice_index: int, conf: float) -> Row:
+    own = results.metrics["slices"][slice_index]["models"][model]
+    gains, rates = own["gain_intervals"] or {}, mean(results.outcomes(model, slice_index, conf).rates(), 1)
+    return {
+        **_accuracy(own),
+        **_bounds("map50_gain", gains.get("map50")),
+        **_bounds("map50_95_gain", gains.get("map50_95")),
+        **_rates(conf, rates),
+        **{f"lost_to_{error}": gain for error, gain in own["errors"].items()},
+    }
+
+
+def _rates(conf: float, rates: Iterable[float]) -> Row:
+    return {"confidence": conf} | dict(zip(("precision", "recall", "f1"), rates, strict=True))
+
+
+def _model_rows(results: Results, model: str, conf: float) -> Iterator[Row]:
+    facts = results.metrics["models"][model]
+    costs = {key: facts.get(key) for key in ("parameters", "gflops", "latency_ms", "device")}
+    yield _totals(results, model, 0, conf) | costs
+
+
+def _slice_rows(results: Results, model: str, conf: float) -> Iterator[Row]:
+    for index, part in enumerate(results.metrics["slices"]):
+        yield {key: part[key] for key in ("column", "value", "images")} | _totals(results, model, index, conf)
+
+
+def _class_rows(results: Results, model: str, conf: float) -> Iterator[Row]:
+    for index, part in enumerate(results.metrics["slices"]):
+        own = part["models"][model]
+        for name, rates in zip(results.names, results.outcomes(model, index, conf).rates().T, strict=True):
+            where = {"column": part["column"], "value": part["value"], "class": name, "labels": part["labels"][name]}
+            gain = _bounds("ap50_gain", own["gain_intervals"] and own["gain_intervals"]["classes"][name])
+            yield where | own["classes"][name] | gain | _rates(conf, rates)
+
+
+def _confusion_rows(results: Results, model: str, conf: float) -> Iterator[Row]:
+    names = [*results.names, "(background)"]
+    for (true, guess), total in np.ndenumerate(results.outcomes(model, 0, conf).matrix()):
+        yield {"true": names[true], "predicted": names[guess], "confidence": conf, "count": total}
+
+
+def _pr_rows(results: Results, model: str, _: float) -> Iterator[Row]:
+    curves = results.curves(0)[model]
+    for (class_id, step), precision in np.ndenumerate(curves.precision):
+        point = {"recall": RECALLS[step], "precision": precision, "confidence": curves.threshold[class_id, step]}
+        yield {"class": results.names[class_id]} | point
+
+
+def _f1_rows(results: Results, model: str, _: float) -> Iterator[Row]:
+    for name, own in zip(results.names, results.curves(0)[model].rates, strict=True):
+        for conf, rates in zip(CONFIDENCES, own.T, strict=True):
+            yield {"class": name} | _rates(conf, rates)
 
 
 def sweep_sheets(sweep: dict[str, Any]) -> dict[str, bytes]:
-    scored = [
-        ({"model": model, "kind": condition["kind"], "severity": condition["severity"]}, own)
-        for condition in sweep["conditions"]
-        for model, own in condition["models"].items()
-    ]
-    summary = (
-        {"model": model}
-        | {key: own[key] for key in ("map50", "mpc", "rpc")}
+    totals: list[Row] = []
+    classes: list[Row] = []
+    for condition in sweep["conditions"]:
+        for model, own in condition["models"].items():
+            where = {"model": model, "kind": condition["kind"], "severity": condition["severity"]}
+            totals.append(where | _accuracy(own) | _bounds("map50", own["interval"]))
+            classes += [where | {"class": name} | scores for name, scores in own["classes"].items()]
+    models = (
+        {"model": model, "map50": own["map50"], "mpc": own["mpc"], "rpc": own["rpc"]}
         | _bounds("mpc", own["mpc_interval"])
         | _bounds("mpc_gain", own["gain_interval"])
         for model, own in sweep["models"].items()
     )
-    return {
-        "robustness.csv": to_csv(where | _accuracy(own) | _bounds("map50", own["interval"]) for where, own in scored),
-        "robustness_classes.csv": to_csv(
-            where | {"class": name} | ap for where, own in scored for name, ap in own["classes"].items()
-        ),
-        "robustness_models.csv": to_csv(summary),
-    }
+    sheets = {"robustness": totals, "robustness_classes": classes, "robustness_models": list(models)}
+    return {f"{name}.csv": to_csv(rows) for name, rows in sheets.items()}

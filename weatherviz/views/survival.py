@@ -10,82 +10,57 @@ from weatherviz.data.images import Pixels
 from weatherviz.inference.comparison import Run, group
 from weatherviz.robustness.survival import SEVERITIES, Survival, owners
 from weatherviz.views.blocks import thumbnail
-from weatherviz.views.charts import Figure, axis, figure, line, points, rule
+from weatherviz.views.charts import BACKDROP, Figure, axis, figure, line, points, rule
 from weatherviz.views.colours import FALSE_ALARM, model_colour
 from weatherviz.views.compare import absent_marks, found_mark
-from weatherviz.views.html import Cell, Table
+from weatherviz.views.html import Cell, Table, model_cells
 from weatherviz.views.panels import Panel
-from weatherviz.views.scores import model_cells
 
 
 def degraded_panels(clean: Sequence[Run], degraded: Sequence[Run]) -> list[Panel]:
     objects, panels = group(clean), []
     for position, (before, run) in enumerate(zip(clean, degraded, strict=True)):
-        had, has = set(owners(before, objects).tolist()), owners(run, objects).tolist()
-        marks = [found_mark(run, index) for index in range(len(has))]
-        marks = [
-            m if own >= 0 else replace(m, text=f"new {m.text}", colour=FALSE_ALARM)
-            for m, own in zip(marks, has, strict=True)
-        ]
-        lost = absent_marks(run, [objects[index] for index in sorted(had - {*has, -1})], "lost")
-        total = len(had - {-1})
-        note = f"keeps {total - len(lost)} of {total} · loses {len(lost)} · {has.count(-1)} new"
+        had, has = set(owners(before, objects).tolist()) - {-1}, owners(run, objects).tolist()
+        lost = absent_marks(run, [objects[index] for index in sorted(had - set(has))], "lost")
+        marks = []
+        for index, owner in enumerate(has):
+            mark = found_mark(run, index)
+            marks.append(mark if owner >= 0 else replace(mark, text=f"new {mark.text}", colour=FALSE_ALARM))
+        note = f"keeps {len(had) - len(lost)} of {len(had)} · loses {len(lost)} · {has.count(-1)} new"
         panels.append(Panel(run.title, model_colour(position), note, f"{run.milliseconds:.0f} ms", marks + lost))
     return panels
 
 
 def survival_chart(survival: Survival, titles: Sequence[str], kind: str, chosen: int, conf: float) -> Figure:
     """The chosen object in bold, over all the others."""
-    traces: list[Figure] = []
-    x = points(SEVERITIES)
+    severities, faint, bold = points(SEVERITIES), [], []
     for position, (title, confidence) in enumerate(zip(titles, survival.confidence, strict=True)):
-        colour, gaps = model_colour(position), np.pad(confidence, ((0, 0), (0, 1)), constant_values=np.nan)
-        others = line(
-            title, colour, [*x, None] * len(gaps), points(gaps.ravel()), legendgroup=str(position), showlegend=False
-        )
-        opacity = min(0.3, 1.2 / math.sqrt(len(gaps) + 1))
-        traces.insert(0, others | {"opacity": opacity, "hoverinfo": "skip", "line": {"color": colour, "width": 1}})
+        # All the objects make one trace, with a gap after each.
+        gapped = np.pad(confidence, ((0, 0), (0, 1)), constant_values=np.nan)
+        others = line(position, title, [*severities, None] * len(gapped), points(gapped.ravel()), width=1)
+        faint.append(others | BACKDROP | {"opacity": min(0.3, 1.2 / math.sqrt(len(gapped) + 1))})
         if chosen < len(confidence):
-            bold = line(title, colour, x, points(confidence[chosen]), legendgroup=str(position), mode="lines+markers")
-            traces.append(bold | {"hovertemplate": "%{y:.2f}", "line": {"color": colour, "width": 3}})
+            bold.append(line(position, title, severities, points(confidence[chosen]), 3) | {"mode": "lines+markers"})
     subject = f"{survival.objects[chosen].kind} {chosen + 1} in bold" if survival.objects else "no objects"
-    x_axis, y_axis = axis(f"Severity of {kind}"), axis("Confidence", range=[0, 1.02])
-    return figure(
-        f"Each object's confidence: {subject}",
-        traces,
-        x_axis,
-        y_axis,
-        shapes=[rule(y=conf)],
-        hovermode="x unified",
-        height=400,
-    )
+    x, y = axis(f"Severity of {kind}"), axis("Confidence", range=[0, 1.02], hoverformat=".2f")
+    return figure(f"Each object's confidence: {subject}", faint + bold, x, y, shapes=[rule(y=conf)], height=400)
 
 
 def tally_chart(survival: Survival, titles: Sequence[str], kind: str) -> Figure:
-    traces = []
+    severities, traces = points(SEVERITIES), []
     for position, (title, kept, new) in enumerate(zip(titles, survival.kept(), survival.new, strict=True)):
-        colour, x = model_colour(position), points(SEVERITIES)
-        traces.append(line(title, colour, x, points(kept), legendgroup=str(position)))
-        dotted = {"line": {"color": colour, "dash": "dot"}, "showlegend": False}
-        traces.append(line(f"{title}, new", colour, x, points(new), legendgroup=str(position)) | dotted)
-    x_axis, y_axis = axis(f"Severity of {kind}"), axis("Objects", rangemode="tozero")
-    return figure(
-        "Objects kept, and new false alarms (dotted)", traces, x_axis, y_axis, hovermode="x unified", height=400
-    )
+        traces.append(line(position, title, severities, points(kept)))
+        traces.append(line(position, f"{title}, new", severities, points(new), dash="dot") | {"showlegend": False})
+    x, y = axis(f"Severity of {kind}"), axis("Objects", rangemode="tozero")
+    return figure("Objects kept, and new false alarms (dotted)", traces, x, y, height=400)
 
 
 def lost_table(survival: Survival, titles: Sequence[str], seen: Pixels, kind: str, chosen: int) -> Table:
     table = Table(f"Severity of {kind} that loses it", [[Cell("Object"), *model_cells(titles)]])
+    words = {0: "not found", math.inf: "kept"}
     for index, (own, lost_at) in enumerate(zip(survival.objects, survival.lost_at().T.tolist(), strict=True)):
-        name = Cell(
-            f"{own.kind} {index + 1}",
-            pick={"object": index},
-            image=thumbnail(seen, own.xyxy),
-            style="chosen" * (index == chosen),
-        )
-        texts = ["not found" if value == 0 else "kept" if value == math.inf else f"{value:g}" for value in lost_at]
+        name = Cell(f"{own.kind} {index + 1}", pick={"object": index}, image=thumbnail(seen, own.xyxy))
         best = max(lost_at) if len(set(lost_at)) > 1 else None
-        table.rows.append(
-            [name, *(Cell(t, style="best" * (value == best)) for t, value in zip(texts, lost_at, strict=True))]
-        )
+        row = [Cell(words.get(value, f"{value:g}"), style="best" if value == best else "") for value in lost_at]
+        table.rows.append([replace(name, style="chosen") if index == chosen else name, *row])
     return table

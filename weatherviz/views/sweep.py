@@ -4,15 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from weatherviz.views.charts import Figure, axis, figure, line, points
-from weatherviz.views.colours import model_colour
-from weatherviz.views.html import Cell, Table, percent, scores
-from weatherviz.views.scores import model_cells, verdict
+from weatherviz.models import MODELS
+from weatherviz.views.charts import BACKDROP, Figure, axis, figure, line, points
+from weatherviz.views.html import Cell, Table, model_cells, percent, scores
+from weatherviz.views.verdict import verdict
 
-TRAINING_NOTE = (
-    "The shipped models trained with a flat haze, which resembles fog, and with changes of gain, which resemble mild "
-    "dark. They saw no synthetic blur, motion, rain, snow or noise."
-)
+
+def training_notes(sweep: dict[str, Any]) -> list[str]:
+    note = (
+        "The shipped models trained with a flat haze, which resembles fog, and with changes of gain, which resemble "
+        "mild dark. They saw no synthetic blur, motion, rain, snow or noise."
+    )
+    return [note] if set(sweep["models"]) & set(MODELS) else []
 
 
 def measures(sweep: dict[str, Any]) -> dict[str, tuple[str, ...]]:
@@ -31,31 +34,16 @@ def _series(sweep: dict[str, Any], kind: str, model: str, path: tuple[str, ...])
 
 
 def sweep_chart(sweep: dict[str, Any], kind: str, measure: str = "mAP50") -> Figure:
-    traces, x = [], [0, *sweep["severities"]]
+    severities, bands, lines = [0, *sweep["severities"]], [], []
     for position, (model, facts) in enumerate(sweep["models"].items()):
-        colour, bounds = model_colour(position), _series(sweep, kind, model, ("interval",))
         values = points(_series(sweep, kind, model, measures(sweep)[measure]), 100)
-        traces.append(
-            line(
-                facts["title"],
-                colour,
-                x,
-                values,
-                mode="lines+markers",
-                legendgroup=str(position),
-                hovertemplate="%{y:.1f}",
-            )
-        )
-        if measure == "mAP50" and all(bounds):
+        lines.append(line(position, facts["title"], severities, values) | {"mode": "lines+markers"})
+        if measure == "mAP50" and all(bounds := _series(sweep, kind, model, ("interval",))):
             low, high = np.array(bounds).T
-            band = line(
-                "", colour, x + x[::-1], points(np.r_[low, high[::-1]], 100), legendgroup=str(position), fill="toself"
-            )
-            traces.insert(
-                0,
-                band | {"mode": "none", "fillcolor": colour, "opacity": 0.14, "showlegend": False, "hoverinfo": "skip"},
-            )
-    return figure(f"{measure} under {kind}", traces, axis("Severity"), axis(rangemode="tozero"), hovermode="x unified")
+            outline = line(position, "", severities + severities[::-1], points(np.r_[low, high[::-1]], 100), width=0)
+            bands.append(outline | BACKDROP | {"fill": "toself", "opacity": 0.28})
+    y = axis(rangemode="tozero", hoverformat=".1f")
+    return figure(f"{measure} under {kind}", bands + lines, axis("Severity"), y)
 
 
 def sweep_table(sweep: dict[str, Any], measure: str = "mAP50") -> Table:
