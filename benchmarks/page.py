@@ -63,7 +63,7 @@ def measure(page: Page, photo: Path) -> None:
         shares,
     )
     report(page, "Evaluate, class", "#evaluate-slices table", dropdown("Class"), range(1, 7))
-    report(page, "Evaluate, slice", "#evaluate-classes table", dropdown("Slice"), range(1, 7))
+    report(page, "Evaluate, slice", "#evaluate-overview section", dropdown("Slice"), range(1, 7))
     page.get_by_role("tab", name="Robustness").click()
     page.wait_for_selector("#survival-table td")
     report(page, "Robustness, slider", "#robustness-panels .wv-viewer", slider("Fog"), (1, 3, 2.5, 4, 0.5, 5))

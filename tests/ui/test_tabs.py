@@ -21,7 +21,7 @@ def test_shipped_results_fill_the_evaluate_tab(visit):
     after = overview.locator("tbody tr").first.locator("td").all_inner_texts()
     assert (before[:3] == after[:3], before[4] == after[4]) == (True, False)
     choose(page, "Class", "car")
-    expect(page.get_by_text("Precision and recall at IoU 0.5: car")).to_be_visible()
+    expect(page.get_by_text("PR at IoU 0.5: car")).to_be_visible()
     choose(page, "Slice", "condition: fog")
     expect(overview).to_contain_text("condition: fog")
     assert "pr_curves.csv" in zipfile.ZipFile(save(page, "Save tables")).namelist()

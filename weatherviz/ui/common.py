@@ -62,8 +62,8 @@ class Common:
         self.first = self.shoot(Photo.open(self.examples[0].load(), self.examples[0].name))
         self.shot = gr.State(self.first)
         self.subject = gr.State(Subject(self.first, self.first.photo.key))
-        self.conf = gr.Slider(FLOOR, 0.95, CONF, step=0.01, label="Confidence", render=False)
-        self.iou = gr.Slider(0.1, 0.95, IOU, step=0.05, label="Overlap allowed (IoU)", render=False)
+        self.conf = gr.Slider(FLOOR, 0.95, CONF, step=0.01, label="Confidence", min_width=240, render=False)
+        self.iou = gr.Slider(0.1, 0.95, IOU, step=0.05, label="Overlap allowed (IoU)", min_width=240, render=False)
         self.downloads = Downloads()
 
     def shoot(self, photo: Photo) -> Shot:

@@ -6,7 +6,7 @@ from typing import Any
 
 import gradio as gr
 
-from weatherviz.options import BOX_METHOD, DEPTHS, IMAGE_METHOD, METHODS
+from weatherviz.options import DEPTHS, METHODS
 from weatherviz.ui.common import Common, Shot, Subject
 from weatherviz.ui.widgets import QUICK, SLOW, block, hidden_block, picked, refusing
 from weatherviz.views.blocks import blocks_html
@@ -22,25 +22,18 @@ _ABOUT_IMAGE = (
 _ABOUT_BOX = "Each map is for that model's best candidate for the chosen object, drawn in white."
 
 
+def _choice(label: str, names: dict[str, str]) -> gr.Dropdown:
+    """The automatic choice differs between the whole image and a box. Each panel names the one it used."""
+    choices = [("automatic", ""), *((name, key) for key, name in names.items())]
+    return gr.Dropdown(choices, value="", label=label, filterable=False)
+
+
 def build(common: Common, tab: gr.Tab) -> None:
     new_photo = common.picker()
     style = hidden_block()
     with gr.Row():
-        automatic = f"Automatic ({METHODS[IMAGE_METHOD]}; {METHODS[BOX_METHOD]} for a box)"
-        method = gr.Dropdown(
-            [(automatic, ""), *((name, key) for key, name in METHODS.items())],
-            value="",
-            label="Method",
-            filterable=False,
-            scale=2,
-        )
-        depth = gr.Dropdown(
-            [("Automatic", ""), *((name, key) for key, name in DEPTHS.items())],
-            value="",
-            label="Depth",
-            filterable=False,
-        )
-        kind = gr.Dropdown([("All classes", ""), *common.kinds], value="", label="Class")
+        method, depth = _choice("Method", METHODS), _choice("Depth", DEPTHS)
+        kind = gr.Dropdown([("all classes", ""), *common.kinds], value="", label="Class")
         opacity = gr.Slider(0, 1, OPACITY, step=0.05, label="Opacity")
     panels = block(
         notes(["Drawing the heatmaps. The first ones take a few seconds."]), elem_id="explain-panels", min_height=120

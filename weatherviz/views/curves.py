@@ -32,7 +32,7 @@ def pr_chart(results: Results, slice_index: int, class_id: int | None) -> Figure
         hover = {"text": [*map(_confidences, own.threshold[rows].T)], "hovertemplate": "%{y:.3f}, %{text}"}
         traces.append(line(position, name, points(RECALLS), points(precision)) | hover)
     x, y = axis("Recall", range=[0, 1], hoverformat=".2f"), axis("Precision", range=[0, 1.02])
-    return figure(f"Precision and recall at IoU 0.5: {subject}", traces, x, y)
+    return figure(f"PR at IoU 0.5: {subject}", traces, x, y)
 
 
 def f1_chart(results: Results, slice_index: int, class_id: int | None, conf: float) -> Figure:
@@ -42,7 +42,7 @@ def f1_chart(results: Results, slice_index: int, class_id: int | None, conf: flo
         best = f", best at {CONFIDENCES[f1.argmax()]:.2f}" if f1.max() > 0 else ""
         traces.append(line(position, results.titles[model] + best, points(CONFIDENCES), points(f1)))
     x, y = axis("Confidence", range=[0, 1]), axis("F1", rangemode="tozero", hoverformat=".3f")
-    return figure(f"F1 against confidence: {subject}", traces, x, y, shapes=[rule(x=conf)])
+    return figure(f"F1: {subject}", traces, x, y, shapes=[rule(x=conf)])
 
 
 def errors_chart(results: Results, slice_index: int) -> Figure:

@@ -71,7 +71,7 @@ def panels_html(
         left, top, right, bottom = (100 * mark.xyxy / size).clip(0, 100).tolist()
         place = f"left:{left:.2f}%;top:{top:.2f}%;width:{right - left:.2f}%;height:{bottom - top:.2f}%"
         pick = {"kind": mark.kind, "box": [round(value, 2) for value in mark.xyxy.tolist()]}
-        return {"mark": mark, "place": place, "pick": pick, "edges": " wv-top" * (top < 6) + " wv-right" * (left > 80)}
+        return {"mark": mark, "place": place, "pick": pick, "edges": " wv-top" * (top < 6) + " wv-right" * (left > 70)}
 
     return render(
         "panels",

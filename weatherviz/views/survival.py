@@ -43,7 +43,7 @@ def survival_chart(survival: Survival, titles: Sequence[str], kind: str, chosen:
             bold.append(line(position, title, severities, points(confidence[chosen]), 3) | {"mode": "lines+markers"})
     subject = f"{survival.objects[chosen].kind} {chosen + 1} in bold" if survival.objects else "no objects"
     x, y = axis(f"Severity of {kind}"), axis("Confidence", range=[0, 1.02], hoverformat=".2f")
-    return figure(f"Each object's confidence: {subject}", faint + bold, x, y, shapes=[rule(y=conf)], height=400)
+    return figure(f"Confidence: {subject}", faint + bold, x, y, shapes=[rule(y=conf)], height=400)
 
 
 def tally_chart(survival: Survival, titles: Sequence[str], kind: str) -> Figure:
@@ -52,7 +52,7 @@ def tally_chart(survival: Survival, titles: Sequence[str], kind: str) -> Figure:
         traces.append(line(position, title, severities, points(kept)))
         traces.append(line(position, f"{title}, new", severities, points(new), dash="dot") | {"showlegend": False})
     x, y = axis(f"Severity of {kind}"), axis("Objects", rangemode="tozero")
-    return figure("Objects kept, and new false alarms (dotted)", traces, x, y, height=400)
+    return figure("Kept, and new false alarms (dotted)", traces, x, y, height=400)
 
 
 def lost_table(survival: Survival, titles: Sequence[str], seen: Pixels, kind: str, chosen: int) -> Table:
