@@ -46,6 +46,7 @@ LAYOUTS = {
         "t.txt": "C:\\set\\images\\test\\a.jpg\n",
         "images/b.jpg": IMAGE,
     },
+    "nested": {"README.md": "hello"} | {f"my train and val/{name}": content for name, content in YOLO.items()},
     "darknet": {"classes.txt": "person\ncar\n", "test/a.jpg": IMAGE, "test/a.txt": ROW},
     "voc": {
         "JPEGImages/a.png": IMAGE,
@@ -161,7 +162,8 @@ def test_missing_empty_and_skipped_are_reported_apart(tmp_path):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"labels/test/a.txt": None}, "no labelled images"),
+        ({"labels/test/a.txt": None}, "no labels"),
+        ({"labels/test/a.txt": ""}, "no labelled images"),
         ({"labels/test/a.txt": "2 0.5 0.5 0.1 0.1"}, "line 1: class 2 does not exist"),
         ({"labels/test/a.txt": "1 50 40 60 40"}, "fractions of the image"),
         ({"labels/test/a.txt": ROW.encode("utf-16")}, "not UTF-8"),
@@ -174,6 +176,11 @@ def test_missing_empty_and_skipped_are_reported_apart(tmp_path):
 def test_what_cannot_be_read_is_refused_with_its_cause(tmp_path, change, cause):
     with pytest.raises(InputError, match=cause):
         read_split(write(tmp_path, {name: content for name, content in (YOLO | change).items() if content is not None}))
+
+
+def test_a_listed_image_that_is_absent_is_reported(tmp_path):
+    write(tmp_path, LAYOUTS["voc"] | {"ImageSets/Main/test.txt": "a\ngone"})
+    assert read_split(tmp_path).notes == ["Images named in the labels but not found: 1. The first: gone.jpg."]
 
 
 def test_the_default_split_is_the_first_with_labels(tmp_path):

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import time
 import zipfile
@@ -85,7 +86,7 @@ def test_a_click_on_a_box_explains_it(visit):
     page.wait_for_timeout(1000)
     page.locator("#compare-panels .wv-mark").last.click()
     panels = page.locator("#explain-panels")
-    expect(panels.locator(".wv-note").last).to_contain_text("Found:")
+    expect(panels.locator(".wv-note").last).to_contain_text(re.compile(r"[a-z] 0\.\d\d\."))
     for block in ("where DSA samples", "HMFM's attention", "FEWT's wavelet bands", "CWG-FPN's learned weights"):
         expect(page.locator("#explain-blocks")).to_contain_text(block)
     choose(page, "Method", "EigenCAM")

@@ -41,9 +41,7 @@ def build(common: Common, tab: gr.Tab) -> None:
     with gr.Row():
         common.conf.render()
         common.iou.render()
-        only_disputed = gr.Checkbox(
-            label="Only where the models disagree", info="Dashed where a model misses it", min_width=280
-        )
+        only_disputed = gr.Checkbox(label="Only where the models disagree", info="Misses are dashed", min_width=280)
     panels = block(first_panels, elem_id="compare-panels")
     with gr.Row(equal_height=False):
         with gr.Column():

@@ -50,9 +50,7 @@ def comparison_panels(runs: Sequence[Run], *, only_disputed: bool = False) -> li
 def agreement(runs: Sequence[Run]) -> str:
     if not (objects := group(runs)):
         best = max(run.candidates.confidence.max(initial=0) for run in runs)
-        return "No model finds anything" + (
-            f" at these settings; the best candidate scores {best:.2f}." if best else "."
-        )
+        return "No model finds anything" + (f" here; the best candidate scores {best:.2f}." if best else ".")
     disputed = sum(bool(own.missed_by) for own in objects)
     return f"{count(len(objects), 'object')}: the models agree on {len(objects) - disputed} and disagree on {disputed}."
 

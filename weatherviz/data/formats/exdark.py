@@ -16,14 +16,13 @@ def read(folder: Folder, split: str) -> Listing | None:
     if not any("bbGt" in folder.text(file) for file in files[:20]):
         return None
     listing = Listing("ExDark")
-    listing.add_files(folder, _split_images(folder, split), folder.pair(files), parse_row)
+    listing.add_files(folder, _split_images(listing, folder, split), folder.pair(files), parse_row)
     return listing
 
 
-def _split_images(folder: Folder, split: str) -> list[Path]:
+def _split_images(listing: Listing, folder: Folder, split: str) -> list[Path]:
     """By ``imageclasslist.txt``, whose rows start with a file name and end with 1, 2 or 3 for train, val and test."""
     if split == ALL or not (tables := folder.ending("imageclasslist.txt")):
         return in_split(folder.images, split)
     rows = (row.split() for _, row in lines(folder.text(tables[0])))
-    listed = (folder.image_for(row[0], tables[0]) for row in rows if row[-1] == str(SPLITS.index(split) + 1))
-    return [image for image in listed if image]
+    return listing.find(folder, (row[0] for row in rows if row[-1] == str(SPLITS.index(split) + 1)), tables[0])

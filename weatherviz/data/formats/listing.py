@@ -43,6 +43,12 @@ class Listing:
     image_ids: dict[str, int | str] = field(default_factory=dict)
     category_ids: dict[str, int | str] = field(default_factory=dict)
 
+    def find(self, folder: Folder, names: Iterable[str], source: Path) -> list[Path]:
+        """The images that a file lists by name."""
+        found = {name: folder.image_for(name, source) for name in names}
+        self.absent += [name for name, image in found.items() if image is None]
+        return [image for image in found.values() if image]
+
     def parse(self, file: Path, rows: Iterable[tuple[str, Row]], parser: Callable[[Row], Parsed]) -> list[Parsed]:
         """Parse rows, each given with its place in the file. An `InputError` stops all; other errors skip the row."""
         parsed = []

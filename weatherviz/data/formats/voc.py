@@ -21,7 +21,7 @@ def read(folder: Folder, split: str) -> Listing | None:
     if not (labels := folder.pair(folder.ending(".xml"))):
         return None
     listing = Listing("Pascal VOC")
-    for image in _split_images(folder, split):
+    for image in _split_images(listing, folder, split):
         if (label := labels.get(image)) is None:
             listing.images[image] = None
             continue
@@ -36,9 +36,9 @@ def read(folder: Folder, split: str) -> Listing | None:
     return listing
 
 
-def _split_images(folder: Folder, split: str) -> list[Path]:
+def _split_images(listing: Listing, folder: Folder, split: str) -> list[Path]:
     sets = [file for file in folder.ending(".txt") if file.parent.name in ("Main", "ImageSets") and file.stem.isalpha()]
     if not (sets := [file for file in sets if split_named_in(file.stem) == split]):
         return in_split(folder.images, split)
-    listed = (folder.image_for(f"{stem}.jpg", file) for file in sets for _, stem in lines(folder.text(file)))
-    return [image for image in listed if image]
+    stems = (stem for file in sets for _, stem in lines(folder.text(file)))
+    return listing.find(folder, (f"{stem}.jpg" for stem in stems), sets[0])

@@ -1,5 +1,6 @@
 """YOLO: class names in a YAML or text file, and for each image a text file of box or polygon rows."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path, PureWindowsPath
@@ -7,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from weatherviz.data.folder import ALL, SPLITS, Folder, in_split, split_named_in
+from weatherviz.data.folder import Folder, in_split, split_named_in
 from weatherviz.data.formats.listing import Box, Listing, class_name, corners, lines, numbers
 from weatherviz.errors import InputError
 
@@ -30,22 +31,14 @@ def parse_row(row: str, names: Sequence[str]) -> Box:
 
 def read(folder: Folder, split: str) -> Listing | None:
     """A data set with a YAML file."""
-    configs = [folder.chosen] if folder.chosen else [f for f in folder.ending(".yaml", ".yml") if len(f.parts) == 1]
-    if Path("data.yaml") in configs:
-        configs = [Path("data.yaml")]
-    configs = [file for file in configs if file.suffix.lower() != ".json" and "names" in folder.text(file)]
-    if not configs:
+    if not folder.ending(".txt") or (file := _find_config(folder)) is None:
         return None
-    if len(configs) > 1:
-        raise InputError(f"{folder.name} holds {configs[0]} and {configs[1]}; give the YAML file that you mean.")
-    names, config = _parse_config(folder.text(configs[0]), configs[0])
-    hints = {split_named_in(key): value for key, value in config.items() if key.isalpha() and value}
-    hints = {name: value for name, value in hints.items() if name in SPLITS and value not in ("null", "~")}
-    if split == ALL or split not in hints:
-        return _listing(folder, names, in_split(folder.images, split))
-    places = hints[split] if isinstance(hints[split], list) else [hints[split]]
-    images = [image for place in places if isinstance(place, str) for image in _images_at(folder, place)]
-    return _listing(folder, names, list(dict.fromkeys(images)) or in_split(folder.images, split))
+    names, config = _parse_config(folder.text(file), file)
+    listing = Listing("YOLO", names, fractional=True)
+    hints = next((value for key, value in config.items() if key.isalpha() and split_named_in(key) == split), [])
+    places = [place for place in (hints if isinstance(hints, list) else [hints]) if isinstance(place, str)]
+    images = [image for place in places for image in _images_at(listing, folder, place, file.parent)]
+    return _add_labels(listing, folder, images or in_split(folder.images, split))
 
 
 def read_darknet(folder: Folder, split: str) -> Listing | None:
@@ -55,7 +48,17 @@ def read_darknet(folder: Folder, split: str) -> Listing | None:
     first, *others = ([line.strip() for line in folder.text(file).splitlines() if line.strip()] for file in files)
     if any(names != first for names in others):
         raise InputError(f"{folder.name} holds several lists of classes that differ, such as {files[0]}.")
-    return _listing(folder, first, in_split(folder.images, split))
+    return _add_labels(Listing("YOLO", first, fractional=True), folder, in_split(folder.images, split))
+
+
+def _find_config(folder: Folder) -> Path | None:
+    """The YAML file with class names that lies nearest the top; of several there, ``data.yaml``."""
+    files = [file for file in folder.ending(".yaml", ".yml") if folder.chosen in (None, file)]
+    ranks = {f: (len(f.parts), f.name != "data.yaml") for f in files if re.search(r"\bnames\W*:", folder.text(f))}
+    best = [file for file, rank in ranks.items() if rank == min(ranks.values())]
+    if len(best) > 1:
+        raise InputError(f"{folder.name} holds {best[0]} and {best[1]}; give the YAML file that you mean.")
+    return next(iter(best), None)
 
 
 def _parse_config(text: str, file: Path) -> tuple[list[str], dict[str, Any]]:
@@ -72,22 +75,22 @@ def _parse_config(text: str, file: Path) -> tuple[list[str], dict[str, Any]]:
     return [name.strip() for name in names], config
 
 
-def _images_at(folder: Folder, hint: str) -> list[Path]:
-    """The images at the longest tail of a path that the folder holds. Exports carry other computers' paths."""
+def _images_at(listing: Listing, folder: Folder, hint: str, base: Path) -> list[Path]:
+    """The images at the longest tail of a path that `base` holds. Exports carry other computers' paths."""
     path = PureWindowsPath(hint.strip())
     parts = tuple(part for part in path.parts if part not in ("..", path.anchor))
     for tail in (parts[start:] for start in range(len(parts))):
-        if tail[-1].lower().endswith(".txt") and Path(*tail) in folder.files:
-            listed = (folder.image_for(line, Path(*tail)) for _, line in lines(folder.text(Path(*tail))))
-            return [image for image in listed if image]
-        images = [image for image in folder.images if image.parts[: len(tail)] == tail]
+        place = base.joinpath(*tail)
+        if place.suffix.lower() == ".txt" and place in folder.files:
+            return listing.find(folder, (line for _, line in lines(folder.text(place))), place)
+        images = [image for image in folder.images if image.parts[: len(place.parts)] == place.parts]
         # A bare "images" is what remains of any split's path, so it stands only for itself.
         if images and (tail != ("images",) or len(parts) == 1):
             return images
     return []
 
 
-def _listing(folder: Folder, names: list[str], images: list[Path]) -> Listing:
+def _add_labels(listing: Listing, folder: Folder, images: list[Path]) -> Listing:
     """Labels lie under ``labels`` in place of the image's last ``images`` folder, or else beside the image."""
     files = {(str(file.parent).casefold(), file.stem.casefold()): file for file in folder.ending(".txt")}
     labels = {}
@@ -95,6 +98,5 @@ def _listing(folder: Folder, names: list[str], images: list[Path]) -> Listing:
         beside, stem = str(image.parent).casefold(), image.stem.casefold()
         if label := files.get(("labels".join(beside.rsplit("images", 1)), stem)) or files.get((beside, stem)):
             labels[image] = label
-    listing = Listing("YOLO", names, fractional=True)
-    listing.add_files(folder, images, labels, partial(parse_row, names=names))
+    listing.add_files(folder, dict.fromkeys(images), labels, partial(parse_row, names=listing.names))
     return listing
