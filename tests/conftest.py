@@ -17,7 +17,7 @@ hypothesis.settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache(tmp_path_factory):
-    os.environ.setdefault("WEATHERVIZ_CACHE", str(tmp_path_factory.mktemp("cache")))
+    os.environ["WEATHERVIZ_CACHE"] = str(tmp_path_factory.mktemp("cache"))
 
 
 @pytest.fixture(scope="session")

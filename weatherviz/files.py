@@ -41,7 +41,7 @@ def find_files(folder: Path) -> list[Path]:
             if name[0] != "." and name != "__MACOSX" and not here.resolve().is_relative_to((here / name).resolve())
         ]
         found += [here / name for name in names if name[0] != "."]
-    return sorted(found)
+    return sorted(found, key=lambda path: path.parts)
 
 
 def distinct_stems(stems: Iterable[str]) -> list[str]:

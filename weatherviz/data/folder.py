@@ -52,7 +52,7 @@ class Folder:
                 raise InputError(f"{path.name} is not a data set: give a folder, a zip, or a YAML or COCO JSON file.")
             file, root = root, root.parents[1] if root.parent.name.lower() == "annotations" else root.parent
             self.name, self.chosen = root.name, file.relative_to(root)
-        files = [file.relative_to(root) for file in find_files(root)]
+        files = [Path(*file.parts[len(root.parts) :]) for file in find_files(root)]
         # A zip usually wraps everything in one folder.
         while files and not self.chosen and all(f.parts[0] == files[0].parts[0] != f.name for f in files):
             if split_named_in(files[0].parts[0]) or files[0].parts[0] == "images":

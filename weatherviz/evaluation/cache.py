@@ -1,4 +1,4 @@
-"""Answers that took a network to find, kept on disk under a key of all that went into them."""
+"""Answers that were slow to find, kept on disk under a key of all that went into them."""
 
 import contextlib
 import sqlite3

@@ -1,17 +1,24 @@
 """An evaluation from data set to results."""
 
+import json
 import os
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from weatherviz.data.dataset import Split
 from weatherviz.data.reader import read_split
+from weatherviz.evaluation.cache import Cache
+from weatherviz.evaluation.matching import Predictions
+from weatherviz.evaluation.precision import label_counts
 from weatherviz.evaluation.results import FORMAT, FORMAT_VERSION, Results
 from weatherviz.evaluation.summary import accuracy, find_slices, gain_intervals
 from weatherviz.evaluation.trial import Trial
+from weatherviz.files import digest, source_digest
 from weatherviz.inference.detector import Models, load_all
 from weatherviz.work import Job, Progress, finish
 
@@ -68,22 +75,16 @@ def begin(
 def evaluation(trial: Trial) -> Job[Results]:
     predictions = yield from trial.clean()
     trial.predictor.close()
-    matcher, names = trial.matcher, trial.classes.names
+    matcher, cache = trial.matcher, Cache()
     slices, notes = find_slices(trial.samples)
+    arrays = [*(own for rows in (matcher.labels, *predictions.values()) for own in vars(rows).values()), matcher.crowd]
+    code = source_digest("evaluation/*.py")
+    scored = digest(code, repr((trial.classes.names, [*predictions])), *(digest(own.tobytes()) for own in arrays))
     summaries: list[dict[str, Any]] = []
     for (column, value), images in slices.items():
         yield Progress("Scoring", len(summaries), len(slices))
-        counted = matcher.labels.class_id[matcher.labels.counted[:, 0] & images[matcher.labels.image]]
-        intervals = gain_intervals(predictions, trial.baseline, matcher.labels, names, images)
-        scores = {
-            model: accuracy(own, matcher.labels, names, images)
-            | {"errors": matcher.errors(own, images), "gain_intervals": intervals.get(model)}
-            for model, own in predictions.items()
-        }
-        labels = dict(zip(names, np.bincount(counted, minlength=len(names)).tolist(), strict=True))
-        summaries.append(
-            {"column": column, "value": value, "images": int(images.sum()), "labels": labels, "models": scores}
-        )
+        summary = cache.get(digest(scored, images.tobytes()), partial(_summarise, trial, predictions, images))
+        summaries.append({"column": column, "value": value} | json.loads(summary))
     metrics: dict[str, Any] = (
         {"format": FORMAT, "format_version": FORMAT_VERSION} | trial.header() | {"slices": summaries}
     )
@@ -95,3 +96,15 @@ def evaluation(trial: Trial) -> Job[Results]:
         metrics["models"][detector.name] |= trial.predictor.costs(detector, trial.samples[0])
     names = [sample.name for sample in trial.samples]
     return Results(metrics, np.array(list(slices.values())), names, matcher.labels, predictions)
+
+
+def _summarise(trial: Trial, predictions: dict[str, Predictions], images: NDArray[np.bool_]) -> bytes:
+    """One slice's entry in ``metrics.json``."""
+    labels, names, scores = trial.matcher.labels, trial.classes.names, {}
+    intervals = gain_intervals(predictions, trial.baseline, labels, names, images)
+    for model, own in predictions.items():
+        more = {"errors": trial.matcher.errors(own, images), "gain_intervals": intervals.get(model)}
+        scores[model] = accuracy(own, labels, names, images) | more
+    counts = label_counts(labels, len(names), images[:, None].astype(np.float32))[:, 0].tolist()
+    summary = {"images": int(images.sum()), "labels": dict(zip(names, counts, strict=True)), "models": scores}
+    return json.dumps(summary).encode()
