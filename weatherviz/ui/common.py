@@ -15,10 +15,13 @@ from weatherviz.data.photo import Photo
 from weatherviz.errors import InputError
 from weatherviz.inference.comparison import FLOOR, Run, run_models
 from weatherviz.inference.detector import Detector
-from weatherviz.options import CONF, IOU
+from weatherviz.options import IOU
 from weatherviz.ui.examples import find_examples
 from weatherviz.ui.widgets import SLOW, Downloads, block, picked, refusing
 from weatherviz.views.html import render
+
+FIRST_CONF = 0.15
+"""Below `detect`'s default, since the shipped weights give low scores to all but cars."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +65,7 @@ class Common:
         self.first = self.shoot(Photo.open(self.examples[0].load(), self.examples[0].name))
         self.shot = gr.State(self.first)
         self.subject = gr.State(Subject(self.first, self.first.photo.key))
-        self.conf = gr.Slider(FLOOR, 0.95, CONF, step=0.01, label="Confidence", min_width=240, render=False)
+        self.conf = gr.Slider(FLOOR, 0.95, FIRST_CONF, step=0.01, label="Confidence", min_width=240, render=False)
         self.iou = gr.Slider(0.1, 0.95, IOU, step=0.05, label="Overlap allowed (IoU)", min_width=240, render=False)
         self.downloads = Downloads()
 

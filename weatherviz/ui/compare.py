@@ -6,8 +6,8 @@ from typing import Any
 import gradio as gr
 
 from weatherviz.files import json_bytes
-from weatherviz.options import CONF, IOU
-from weatherviz.ui.common import Common, Shot, Subject
+from weatherviz.options import IOU
+from weatherviz.ui.common import FIRST_CONF, Common, Shot, Subject
 from weatherviz.ui.widgets import QUICK, block, chart, hidden_block, plotted
 from weatherviz.views.compare import agreement, comparison_panels, counts_chart
 from weatherviz.views.html import notes
@@ -37,7 +37,7 @@ def _detections(shot: Shot, conf: float, iou: float, kinds: list[str], _: bool) 
 def build(common: Common, tab: gr.Tab) -> None:
     new_photo = common.picker()
     style = hidden_block(photo_style(common.first.photo))
-    first_panels, first_chart = _draw(common.first, CONF, IOU, common.kinds, False)
+    first_panels, first_chart = _draw(common.first, FIRST_CONF, IOU, common.kinds, False)
     with gr.Row():
         common.conf.render()
         common.iou.render()

@@ -32,8 +32,8 @@ def _example(caption: str, name: str, load: Callable[[], Pixels]) -> Example:
 def find_examples(data: Folder | None) -> list[Example]:
     street = read_image(street_photo())
     examples = [
-        _example("street in fog", "street-fog.jpg", lambda: degrade(street, "fog", 1.5)),
         _example("street", "street.jpg", lambda: street),
+        _example("street in fog", "street-fog.jpg", lambda: degrade(street, "fog", 1.5)),
     ]
     if data is None:
         return examples
