@@ -15,4 +15,4 @@ METHODS = {
 }
 DEPTHS = {"head": "head input", "neck": "neck", "backbone": "backbone"}
 IMAGE_METHOD, IMAGE_DEPTH = "gradcam", "head"
-BOX_METHOD, BOX_DEPTH = "hirescam", "backbone"
+BOX_METHOD, BOX_DEPTH = "hirescam", "head"
