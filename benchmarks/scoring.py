@@ -1,6 +1,6 @@
 """The time of the intervals, and how scoring grows with the data: python -m benchmarks.scoring DATASET
 
-DATASET is in the YOLO layout. It is scored as it is and linked ten times over, from cached predictions.
+DATASET is in the YOLO layout. It is scored from cached predictions: linked once, twice in a row, and ten times over.
 """
 
 import os
@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import uuid
 from pathlib import Path
 
 import weatherviz
@@ -21,8 +22,9 @@ def link(split: Split, folder: Path, copies: int) -> Path:
     rows = [",".join(["file_name", *columns])]
     for name in ("images", "labels"):
         (folder / name).mkdir(parents=True)
-    for copy in range(copies):
+    for _ in range(copies):
         for sample in split.samples:
+            copy = uuid.uuid4().hex  # A new order of images, whose scores cannot be in the cache.
             label = Path("labels".join(str(sample.path.with_suffix(".txt")).rsplit("images", 1)))
             (folder / "images" / f"{copy}_{sample.path.name}").symlink_to(sample.path)
             (folder / "labels" / f"{copy}_{label.name}").symlink_to(label)
@@ -37,25 +39,14 @@ def main(dataset: str) -> None:
     began = time.perf_counter()
     gain_intervals(results.predictions, "yolo11", results.labels, results.names, results.members[0])
     print(f"Intervals for three models: {time.perf_counter() - began:.1f} s")
-    for copies in (1, 10):
-        with tempfile.TemporaryDirectory() as folder:
-            command = [
-                sys.executable,
-                "-m",
-                "weatherviz",
-                "evaluate",
-                str(link(split, Path(folder, "set"), copies)),
-                "--out",
-                folder,
-            ]
-            began, process = (
-                time.perf_counter(),
-                subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL),
-            )
-            _, status, usage = os.wait4(process.pid, 0)
-            seconds = time.perf_counter() - began
-        assert status == 0
-        print(f"{copies * len(split.samples):,} images: {seconds:.1f} s, {usage.ru_maxrss / 1e6:.2f} GB at most")
+    with tempfile.TemporaryDirectory() as folder:
+        once, tenfold = (link(split, Path(folder, str(copies)), copies) for copies in (1, 10))
+        for name, data in (("once", once), ("repeated", once), ("tenfold", tenfold)):
+            command = [sys.executable, "-m", "weatherviz", "evaluate", str(data), "--out", f"{folder}/out"]
+            began = time.perf_counter()
+            _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+            assert status == 0
+            print(f"{name}: {time.perf_counter() - began:.1f} s, {usage.ru_maxrss / 1e6:.2f} GB at most")
 
 
 if __name__ == "__main__":

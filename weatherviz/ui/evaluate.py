@@ -94,12 +94,12 @@ def build(common: Common, first: Evaluated) -> None:
     with gr.Accordion("What the papers report, on other data", open=False):
         block(Markup().join(table.html() for table in paper_tables()))
 
-    def redraw(event: Any, *names: str) -> None:
+    def redraw(event: Any, *names: str) -> Any:
         def draw(*values: Any) -> list[Any]:
             view = _View(*values)
             return [getattr(view, name)() for name in names]
 
-        event(draw, [evaluated, part, class_id, conf], [shown[name] for name in names], **QUICK)
+        return event(draw, [evaluated, part, class_id, conf], [shown[name] for name in names], **QUICK)
 
     def reset(own: Evaluated) -> tuple[Any, ...]:
         results = own.results
@@ -109,7 +109,8 @@ def build(common: Common, first: Evaluated) -> None:
             gr.Dropdown(_classes(results), value=ALL_CLASSES),
         )
 
-    redraw(part.input, *(name for name in shown if name != "slices"))
+    # Each chart takes the browser a while, so those that lie below the fold wait for the others.
+    redraw(redraw(part.input, "overview", "pr", "f1", "classes").then, "errors", "confusion")
     redraw(class_id.input, "pr", "f1", "slices")
     redraw(conf.change, "overview", "f1", "classes", "confusion")
     for event in new_results:
