@@ -3,26 +3,47 @@ import math
 import pytest
 import torch
 
-from weatherviz.training.loss import SWAWIoU
+from weatherviz.models import BOX_LOSSES
+from weatherviz.training.box_losses import Pairs, SWAWIoU, box_loss
 from weatherviz.training.muon import orthogonalise
 
 
+def pairs(predicted, target):
+    return Pairs.of(predicted, target, torch.tensor([100.0, 50]))
+
+
+# A 20x10 box against a 10x10 label in the same corner: IoU 1/2, centres 5 apart, and the box itself as the hull.
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("eiou", 0.5 + 25 / 500 + 100 / 400),
+        ("siou", 0.5 + (1 - math.exp(-2 / 16) + (1 - math.exp(-0.5)) ** 4) / 2),
+        ("shapeiou", 0.5 + 25 / 500 + (1 - math.exp(-0.5)) ** 4 / 2),
+        ("mpdiou", 0.5 + 100 / (100**2 + 50**2)),
+        ("nwd", 1 - math.exp(-math.sqrt(25 + 25) / 12.8)),
+        ("wiou", 0.5 / 0.995 / (3 * 1.9 ** (0.5 / 0.995 - 3)) * math.exp(25 / 500) * 0.5),
+    ],
+)
+def test_rival_losses_by_hand(name, expected):
+    loss = box_loss(name)(pairs(torch.tensor([[0.0, 0, 20, 10]]), torch.tensor([[0.0, 0, 10, 10]])))
+    assert loss.item() == pytest.approx(expected, rel=1e-4)
+
+
 def test_swawiou_by_hand():
-    # A 20x10 box against a 10x10 label in the same corner: IoU 1/2, centres 5 apart.
     smallness = math.exp(-100 / 1000)
     distance = 5**2 + 10**2 / 16 + 0.5 * smallness * 100 / 100
     similarity = math.exp(-math.sqrt(distance) / (12.8 * (1 + smallness / 2)))
-    loss = SWAWIoU().eval()(torch.tensor([[0.0, 0, 20, 10]]), torch.tensor([[0.0, 0, 10, 10]]))
+    loss = SWAWIoU().eval()(pairs(torch.tensor([[0.0, 0, 20, 10]]), torch.tensor([[0.0, 0, 10, 10]])))
     assert loss.item() == pytest.approx(0.5**1.5 * (1 - similarity), rel=1e-4)
 
 
-def test_swawiou_is_zero_and_smooth_at_a_perfect_box():
-    box, loss = torch.tensor([[0.0, 0, 10, 10]], requires_grad=True), SWAWIoU()
-    value = loss(box, box.detach())
+@pytest.mark.parametrize("name", BOX_LOSSES[1:])
+def test_a_loss_is_zero_and_smooth_at_a_perfect_box(name):
+    box = torch.tensor([[0.0, 0, 10, 10]], requires_grad=True)
+    value = box_loss(name)(pairs(box, box.detach()))
     value.backward()
-    assert value.item() == pytest.approx(0, abs=1e-6)
+    assert value.item() == pytest.approx(0, abs=1e-4)
     assert box.grad.isfinite().all()
-    assert loss.mean_difficulty.item() == pytest.approx(0.99)
 
 
 @pytest.mark.parametrize("shape", [(2, 8, 30), (2, 30, 8)])

@@ -37,7 +37,7 @@ def squares(tmp_path_factory):
 @pytest.fixture
 def _small_crops(monkeypatch):
     for name, recipe in recipes.RECIPES.items():
-        monkeypatch.setitem(recipes.RECIPES, name, replace(recipe, size=64, final_size=96))
+        monkeypatch.setitem(recipes.RECIPES, name, replace(recipe, sizes=(64,), final_sizes=(96,)))
 
 
 @pytest.mark.parametrize("sampling", ["strips", "mosaics"])
@@ -98,7 +98,7 @@ def test_a_killed_run_resumes_to_the_same_weights(squares, tmp_path, monkeypatch
 
 @pytest.mark.usefixtures("_small_crops")
 def test_the_command_fine_tunes_shipped_weights_for_other_classes(squares, tmp_path, street, monkeypatch):
-    monkeypatch.setattr("weatherviz.cli.train._keep_freed_memory", lambda: None)
+    monkeypatch.setattr("weatherviz.cli.training_options._keep_freed_memory", lambda: None)
     options = [
         "--model",
         "yolo11",

@@ -30,6 +30,11 @@ def add_models(parser: ArgumentParser) -> None:
     parser.add_argument("--model", action="append", metavar="NAME", help=about)
 
 
+def add_device(parser: ArgumentParser) -> None:
+    about = "cpu, cuda, cuda:N or mps (default: cuda where there is one, else cpu)"
+    parser.add_argument("--device", default="auto", help=about)
+
+
 def add_out(parser: ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder to write to")
 

@@ -44,6 +44,8 @@ class APConv(nn.Module):
     """
 
     base: Tensor
+    fixed: list[list[int]] | None = None
+    """Set for inference: reading the padding back from a GPU would stall it, and cannot be part of a CUDA graph."""
 
     def __init__(self, channels_in: int, channels_out: int) -> None:
         super().__init__()
@@ -76,9 +78,9 @@ class APConv(nn.Module):
         self.padding_change[:, 1::2] += excess
 
     def forward(self, x: Tensor) -> Tensor:
-        convolutions = (self.horizontal, self.vertical) * 2
+        convolutions, paddings = (self.horizontal, self.vertical) * 2, self.fixed or self.paddings()
         branches = [
             conv(LearnedPad.apply(x, left_top, padding) if self.training else F.pad(x, padding))
-            for conv, left_top, padding in zip(convolutions, self._left_top(), self.paddings(), strict=True)
+            for conv, left_top, padding in zip(convolutions, self._left_top(), paddings, strict=True)
         ]
         return self.join(torch.cat(branches, 1))

@@ -15,6 +15,7 @@ from weatherviz.nets.dsa import DSABottleneck
 from weatherviz.nets.fewt import FEWT
 from weatherviz.nets.hd import HDBottleneck
 from weatherviz.nets.panet import PANet
+from weatherviz.nets.pyramids import Pyramid
 
 NECK_INPUT_LAYERS = (2, 4, 6, 10)
 
@@ -58,6 +59,15 @@ def _backbone(architecture: Architecture) -> nn.ModuleList:
     )
 
 
+def _neck(architecture: Architecture) -> CWGFPN | Pyramid | PANet:
+    width = SCALES[architecture.scale]
+    if architecture.cwg:
+        return CWGFPN(width)
+    if architecture.bifpn or architecture.p2:
+        return Pyramid(width, p2=architecture.p2, bifpn=architecture.bifpn)
+    return PANet(width, hmfm=architecture.hmfm)
+
+
 class DetectionNetwork(nn.Module, ABC):
     """Backbone, neck and an Ultralytics head. It reads (B, 3, H, W) RGB in 0 to 1; H and W are multiples of 32."""
 
@@ -87,11 +97,13 @@ class DetectionNetwork(nn.Module, ABC):
         return self.head.forward_head(self.features(images), self.head.cv2, self.head.cv3)
 
     def fuse(self) -> Self:
-        """Fold BatchNorm into the convolutions, for inference only."""
+        """Fold BatchNorm into the convolutions and fix the learned padding, for inference only."""
         for module in self.eval().modules():
             if isinstance(module, Conv) and isinstance(getattr(module, "bn", None), nn.BatchNorm2d):
                 module.conv = fuse_conv_and_bn(module.conv, module.bn)
                 module.bn = nn.Identity()
+            elif isinstance(module, APConv):
+                module.fixed = module.paddings()
         return self
 
 
@@ -100,9 +112,8 @@ class Network(DetectionNetwork):
 
     def __init__(self, architecture: Architecture, classes: int) -> None:
         super().__init__()
-        width = SCALES[architecture.scale]
         self.backbone = _backbone(architecture)
-        self.neck = CWGFPN(width) if architecture.cwg else PANet(width, hmfm=architecture.hmfm)
+        self.neck = _neck(architecture)
         self.strides = self.neck.strides
         self.head = Detect(classes, ch=self.neck.channels)
         self.head.stride = torch.tensor(self.strides, dtype=torch.float32)

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from weatherviz import team
 from weatherviz.errors import InputError
 from weatherviz.files import replacing
 from weatherviz.training.trainer import Trainer
@@ -26,10 +27,15 @@ class RunFolder:
 
     def restore(self, trainer: Trainer) -> None:
         """Put the trainer and the log where the last checkpoint left them, if there is one."""
+        if saved := team.from_leader(self._read):
+            trainer.load_state_dict(saved["trainer"])
+            self.log = saved["log"]
+
+    def _read(self) -> dict[str, Any] | None:
         if not self.checkpoint.exists():
             if self.weights.exists():
                 raise InputError(f"{self.weights} already exists; choose another --out.")
-            return
+            return None
         try:
             saved = torch.load(self.checkpoint, map_location="cpu", weights_only=True)
         except (OSError, RuntimeError, EOFError, pickle.UnpicklingError) as error:
@@ -41,10 +47,11 @@ class RunFolder:
                 f"{self.checkpoint.parent} holds a run that differs in {', '.join(changed)}. "
                 "Repeat its command to resume it, or choose another --out."
             )
-        trainer.load_state_dict(saved["trainer"])
-        self.log = saved["log"]
+        return saved
 
     def save(self, trainer: Trainer) -> None:
+        if not team.leads():
+            return
         state = {
             "format_version": CHECKPOINT_VERSION,
             "identity": self._identity,
@@ -57,6 +64,8 @@ class RunFolder:
     def record(self, row: dict[str, Any]) -> None:
         """Add a row to the log. The file is written whole, which drops rows that a killed run had not checkpointed."""
         self.log.append(row)
+        if not team.leads():
+            return
         with replacing(self.metrics) as scratch, scratch.open("w", newline="") as file:
             writer = csv.DictWriter(file, list(row))
             writer.writeheader()

@@ -1,4 +1,4 @@
-"""Ultralytics' detection loss, optionally with DFA-YOLO's SWAWIoU in place of its CIoU term."""
+"""Ultralytics' detection loss, optionally with another box loss in place of its CIoU term."""
 
 from types import SimpleNamespace
 from typing import Any
@@ -6,52 +6,24 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from ultralytics.utils.loss import BboxLoss, v8DetectionLoss
-from ultralytics.utils.metrics import bbox_iou
 
-from weatherviz.models import BoxLoss
 from weatherviz.nets.network import Network
+from weatherviz.training.box_losses import Pairs, box_loss
 
 GAINS = SimpleNamespace(box=7.5, cls=0.5, dfl=1.5)
-EPSILON = 1e-7
 
 
-class SWAWIoU(nn.Module):
-    """Small-target Wasserstein-adaptive WIoU (DFA-YOLO, Eq. 13 to 21)."""
-
-    mean_difficulty: Tensor
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.register_buffer("mean_difficulty", torch.tensor(1.0))
-
-    def forward(self, predicted: Tensor, target: Tensor) -> Tensor:
-        """The loss of each pair of (N, 4) xyxy boxes, in pixels, as (N,)."""
-        predicted_wh, target_wh = predicted[:, 2:] - predicted[:, :2], target[:, 2:] - target[:, :2]
-        shift = (predicted[:, :2] + predicted[:, 2:] - target[:, :2] - target[:, 2:]) / 2
-        area = target_wh.prod(1)
-        smallness = torch.exp(-area / 1000)
-        area_penalty = smallness * (predicted_wh.prod(1) - area).abs() / (area + EPSILON)
-        distance = shift.square().sum(1) + (predicted_wh - target_wh).square().sum(1) / 16
-        distance = distance + 0.5 * area_penalty.clamp(max=10)
-        similarity = torch.exp(-(distance + EPSILON).sqrt() / (12.8 * (1 + smallness / 2)))
-        with torch.no_grad():
-            difficulty = (1 - bbox_iou(predicted, target, xywh=False)[:, 0]).clamp(min=0) ** 1.5
-            if self.training and len(difficulty):
-                self.mean_difficulty.lerp_(difficulty.mean(), 0.01)
-        return difficulty / (self.mean_difficulty + EPSILON) * (1 - similarity)
-
-
-class _SWAWIoUTerm(BboxLoss):
+class _BoxTerm(BboxLoss):
     """Keeps Ultralytics' score weighting and DFL."""
 
-    def __init__(self) -> None:
+    def __init__(self, name: str) -> None:
         super().__init__()
-        self.swawiou = SWAWIoU()
+        self.loss = box_loss(name)
 
     def forward(self, *args: Tensor) -> tuple[Tensor, Tensor]:
-        _, predicted, _, target, scores, score_sum, positive, _, stride = args
-        # Boxes arrive in grid cells, but the paper's constants are sizes in pixels.
-        losses = self.swawiou((predicted * stride)[positive], (target * stride)[positive])
+        _, predicted, _, target, scores, score_sum, positive, image_hw, stride = args
+        # Boxes arrive in grid cells, but the losses' constants are sizes in pixels.
+        losses = self.loss(Pairs.of((predicted * stride)[positive], (target * stride)[positive], image_hw.flip(0)))
         return (losses * scores[positive].sum(1)).sum() / score_sum, super().forward(*args)[1]
 
 
@@ -78,12 +50,12 @@ class _ImageByImage(nn.Module):
 class DetectionLoss(nn.Module):
     """Box, class and DFL losses of a batch, computed in float32."""
 
-    def __init__(self, network: Network, box_loss: BoxLoss) -> None:
+    def __init__(self, network: Network, box_loss: str) -> None:
         super().__init__()
         stock_model: Any = SimpleNamespace(parameters=network.parameters, args=GAINS, model=[network.head])
         self.criterion: Any = v8DetectionLoss(stock_model)
-        if box_loss == "swawiou":
-            self.criterion.bbox_loss = self.box_term = _SWAWIoUTerm().to(self.criterion.device)
+        if box_loss != "ciou":
+            self.criterion.bbox_loss = self.box_term = _BoxTerm(box_loss).to(self.criterion.device)
         if self.criterion.device.type == "cpu":
             self.criterion.assigner = _ImageByImage(self.criterion.assigner)
 

@@ -1,4 +1,4 @@
-"""The two training recipes, and the settings that define a run."""
+"""The training recipes, and the settings that define a run."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -6,33 +6,58 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Recipe:
-    """How crops are cut and weights are updated. Shares are fractions of the run."""
+    """How crops are cut and weights are updated. Shares are fractions of the run.
+
+    Steps take the `sizes` in turn, and the `final_sizes` for the last `final_share`. With `even_steps`, a step of
+    larger crops has fewer of them, so that it holds as many pixels as one of the first size.
+    """
 
     sampling: Literal["strips", "mosaic"]
-    size: int
-    final_size: int
+    sizes: tuple[int, ...]
+    final_sizes: tuple[int, ...]
     final_share: float
     optimiser: Literal["muon", "sgd"]
     rate: float
     weight_decay: float
     decay_share: float
+    even_steps: bool = False
+
+    def shape(self, step: int, steps: int, batch: int) -> tuple[int, int]:
+        """The number of crops at a step, and their size."""
+        sizes = self.final_sizes if self.is_final(step, steps) else self.sizes
+        size = sizes[step % len(sizes)]
+        return max(round(batch * (self.sizes[0] / size) ** 2), 1) if self.even_steps else batch, size
+
+    def is_final(self, step: int, steps: int) -> bool:
+        return step >= (1 - self.final_share) * steps
 
 
 RECIPES = {
     "fast": Recipe(
         sampling="strips",
-        size=256,
-        final_size=384,
+        sizes=(256,),
+        final_sizes=(384,),
         final_share=0.15,
         optimiser="muon",
         rate=0.01,
         weight_decay=0.05,
         decay_share=0.7,
     ),
+    "wide": Recipe(
+        sampling="strips",
+        sizes=(256, 384, 256, 512),
+        final_sizes=(384, 512),
+        final_share=0.2,
+        optimiser="muon",
+        rate=0.006,
+        weight_decay=0.05,
+        decay_share=0.7,
+        even_steps=True,
+    ),
     "paper": Recipe(
         sampling="mosaic",
-        size=640,
-        final_size=640,
+        sizes=(640,),
+        final_sizes=(640,),
         final_share=0.05,
         optimiser="sgd",
         rate=0.01,

@@ -7,12 +7,16 @@ import time
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import torch
 from tqdm import tqdm
 
+from weatherviz import team
 from weatherviz.data.dataset import Split
 from weatherviz.errors import InputError
+from weatherviz.hardware import choose_device
 from weatherviz.inference.weights import Weights
 from weatherviz.models import Architecture, assemble
 from weatherviz.nets.network import Network
@@ -22,24 +26,27 @@ from weatherviz.training.sampler import Batch, Example, Sampler
 from weatherviz.training.trainer import Trainer
 from weatherviz.work import ahead
 
+LOSSES = ("box_loss", "class_loss", "dfl_loss")
 LOG_EVERY_STEPS = 25
+CURVE_POINTS = 40
 CHECKPOINT_EVERY_SECONDS = 60.0
 
 
-def train(split: Split, settings: Settings, out: Path, start: Weights | None = None) -> Weights:
+def train(split: Split, settings: Settings, out: Path, start: Weights | None = None, device: str = "auto") -> Weights:
     """Train a model into the folder `out`, or go on with the same run if the folder holds its checkpoint."""
     architecture, box_loss = assemble(settings.model, settings.scale)
     recipe = RECIPES[settings.recipe]
     recipe = replace(recipe, rate=settings.rate or recipe.rate)
-    crops = settings.crops or (FAST_CROPS if settings.recipe == "fast" else PAPER_EPOCHS * len(split.samples))
-    steps = math.ceil(crops / settings.batch)
+    crops = settings.crops or (PAPER_EPOCHS * len(split.samples) if settings.recipe == "paper" else FAST_CROPS)
+    steps = math.ceil(crops / (settings.batch * team.size))
     sampler = Sampler(split, settings.seed, settings.mix)
-    identity = asdict(replace(settings, crops=steps * settings.batch, rate=recipe.rate)) | {
+    identity = asdict(replace(settings, crops=steps * settings.batch * team.size, rate=recipe.rate)) | {
+        "processes": team.size,
         "data_sha256": _fingerprint(split.names, sampler.examples),
         "start_sha256": hashlib.sha256(start.path.read_bytes()).hexdigest() if start else None,
     }
     torch.manual_seed(settings.seed)
-    trainer = Trainer(_first_network(architecture, split.names, start), box_loss, recipe, steps)
+    trainer = Trainer(_first_network(architecture, split.names, start), box_loss, recipe, steps, choose_device(device))
     folder = RunFolder(out, identity)
     folder.restore(trainer)
     _run_steps(trainer, _batches(sampler, trainer, settings.batch), folder, settings)
@@ -51,10 +58,17 @@ def train(split: Split, settings: Settings, out: Path, start: Weights | None = N
         "device": trainer.device.type,
         "precision": str(trainer.dtype).removeprefix("torch."),
         "minutes": folder.log[-1]["minutes"],
+        "curve": _curve(folder.log),
     }
     weights = Weights(folder.weights, architecture, split.names, [*(start.training if start else []), record])
-    weights.save(trainer.average)
+    team.from_leader(lambda: weights.save(trainer.average))
     return weights
+
+
+def _curve(log: list[dict[str, Any]]) -> dict[str, list[float]]:
+    """The log's losses in at most `CURVE_POINTS` means, to travel with the weights."""
+    parts = np.array_split([[row[key] for key in ("crops", *LOSSES)] for row in log], min(len(log), CURVE_POINTS))
+    return dict(zip(("crops", *LOSSES), np.array([part.mean(0) for part in parts]).T.round(3).tolist(), strict=True))
 
 
 def _fingerprint(names: tuple[str, ...], examples: list[Example]) -> str:
@@ -78,16 +92,16 @@ def _first_network(architecture: Architecture, names: tuple[str, ...], start: We
     return network
 
 
-def _batches(sampler: Sampler, trainer: Trainer, count: int) -> Iterator[Batch]:
+def _batches(sampler: Sampler, trainer: Trainer, batch: int) -> Iterator[Batch]:
     """The batches of the remaining steps, cut ahead of time so that a GPU does not wait for them."""
     recipe = trainer.recipe
 
     def cut(step: int) -> Batch:
-        final = step >= (1 - recipe.final_share) * trainer.steps
-        size = recipe.final_size if final else recipe.size
+        count, size = recipe.shape(step, trainer.steps, batch)
+        draw = step * team.size + team.rank
         if recipe.sampling == "mosaic":
-            return sampler.mosaics(step, count, size, single=final)
-        return sampler.strips(step, count, size)
+            return sampler.mosaics(draw, count, size, single=recipe.is_final(step, trainer.steps))
+        return sampler.strips(draw, count, size, fill=recipe.even_steps)
 
     return ahead(cut, range(trainer.step, trainer.steps), workers=min(torch.get_num_threads(), 8))
 
@@ -96,7 +110,15 @@ def _run_steps(trainer: Trainer, batches: Iterator[Batch], folder: RunFolder, se
     saved_at = time.monotonic()
     began = saved_at - (60 * folder.log[-1]["minutes"] if folder.log else 0)
     losses = []
-    progress = tqdm(batches, settings.model, trainer.steps, initial=trainer.step, unit="step", mininterval=1)
+    progress = tqdm(
+        batches,
+        settings.model,
+        trainer.steps,
+        initial=trainer.step,
+        unit="step",
+        mininterval=1,
+        disable=not team.leads(),
+    )
     for batch in progress:
         rate = trainer.rate
         losses.append(trainer.learn(batch))
@@ -104,10 +126,10 @@ def _run_steps(trainer: Trainer, batches: Iterator[Batch], folder: RunFolder, se
         if finished or trainer.step % LOG_EVERY_STEPS == 0:
             means = [round(mean, 4) for mean in torch.stack(losses).mean(0).tolist()]
             losses.clear()
-            named = dict(zip(("box_loss", "class_loss", "dfl_loss"), means, strict=True))
+            named = dict(zip(LOSSES, means, strict=True))
             row = {
                 "step": trainer.step,
-                "crops": trainer.step * settings.batch,
+                "crops": trainer.step * settings.batch * team.size,
                 "minutes": round((time.monotonic() - began) / 60, 2),
                 "rate": round(rate, 6),
                 **named,

@@ -16,6 +16,7 @@ from weatherviz.errors import InputError
 
 CACHE_BYTES = 6 * 2**30
 MIN_VISIBLE = 0.25
+MIN_SCALE = 0.4
 
 Crop = tuple[Pixels, NDArray[np.float64]]
 """Pixels, and (N, 5) rows of class id and xyxy in those pixels."""
@@ -84,14 +85,20 @@ class Sampler:
             chances[sources == source] *= mix.get(source, size**0.5) / chances[sources == source].sum()
         return chances / chances.sum()
 
-    def strips(self, step: int, count: int, size: int) -> Batch:
-        """Crops around objects; two in three stack two strips from different images."""
+    def strips(self, step: int, count: int, size: int, *, fill: bool = False) -> Batch:
+        """Crops around objects; two in three stack two strips from different images.
+
+        Args:
+            fill: Whether to suit large crops. An image's long side is then at least the crop's, so that little is
+                grey, and stacking is rarer the larger the crop, so that tall objects are seen whole.
+        """
         rng = np.random.default_rng([self._seed, step])
-        crops = []
+        min_scale = max(size / INPUT_SIDE, MIN_SCALE) if fill else MIN_SCALE
+        crops, stacking = [], 2 / 3 * (MIN_SCALE / min_scale) ** 2
         for _ in range(count):
             cut = round(size * rng.uniform(0.35, 0.65))
-            heights = (cut, size - cut) if rng.random() < 2 / 3 else (size,)
-            crops.append(_join([self._near_object(rng, (size, height)) for height in heights], axis=0))
+            heights = (cut, size - cut) if rng.random() < stacking else (size,)
+            crops.append(_join([self._near_object(rng, (size, height), min_scale) for height in heights], axis=0))
         return _collate(crops)
 
     def mosaics(self, step: int, count: int, size: int, *, single: bool) -> Batch:
@@ -117,10 +124,10 @@ class Sampler:
             crop = _join([top, bottom], axis=0)
         return _vary(rng, crop, haze_chance=0)
 
-    def _near_object(self, rng: np.random.Generator, size_wh: tuple[int, int]) -> Crop:
+    def _near_object(self, rng: np.random.Generator, size_wh: tuple[int, int], min_scale: float) -> Crop:
         index = int(rng.choice(len(self.examples), p=self._chances))
         sample = self.examples[index]
-        extent = self._extent(index, np.exp(rng.uniform(np.log(0.4), np.log(1.5))))
+        extent = self._extent(index, np.exp(rng.uniform(np.log(min_scale), np.log(1.5))))
         point = rng.random(2)
         if len(sample.class_id) and rng.random() < 0.85:
             weights = self._rarity[sample.class_id]

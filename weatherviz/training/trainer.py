@@ -6,9 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from weatherviz import team
 from weatherviz.errors import InputError
-from weatherviz.hardware import has_cuda, has_native_bf16
-from weatherviz.models import BoxLoss
+from weatherviz.hardware import has_native_bf16
 from weatherviz.nets.apconv import APConv
 from weatherviz.nets.network import Network
 from weatherviz.training.loss import DetectionLoss
@@ -53,8 +53,8 @@ def _optimisers(network: Network, recipe: Recipe, dtype: torch.dtype) -> list[to
 class Trainer:
     """Takes `steps` optimiser steps on a network, and keeps a running average of its weights."""
 
-    def __init__(self, network: Network, box_loss: BoxLoss, recipe: Recipe, steps: int) -> None:
-        self.device = torch.device("cuda" if has_cuda() else "cpu")
+    def __init__(self, network: Network, box_loss: str, recipe: Recipe, steps: int, device: str = "cpu") -> None:
+        self.device = torch.device(device)
         self.dtype = torch.bfloat16 if has_native_bf16(self.device) else torch.float32
         self.network = network.to(self.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         self.average = copy.deepcopy(self.network).eval()
@@ -80,6 +80,11 @@ class Trainer:
             output = self.network(images)
         losses = self._loss(output, torch.from_numpy(batch.targets).to(self.device))
         losses.sum().backward()
+        losses = losses.detach() / len(images)
+        if team.size > 1:
+            # With BatchNorm's statistics and the loss's running mean shared too, the replicas stay equal throughout.
+            buffers = [own for part in (self.network, self._loss) for own in part.buffers() if own.is_floating_point()]
+            team.average([losses, *buffers, *(own.grad for own in self.network.parameters() if own.grad is not None)])
         if not torch.nn.utils.clip_grad_norm_(self.network.parameters(), 10).isfinite():
             raise InputError(f"Training diverged at step {self.step + 1}; start again with a lower --rate.")
         for optimiser in self._optimisers:
@@ -91,7 +96,7 @@ class Trainer:
             apconv.constrain()
         self.step += 1
         self._update_average()
-        return losses.detach() / len(images)
+        return losses
 
     @torch.no_grad()
     def _update_average(self) -> None:
