@@ -9,7 +9,7 @@ import torch
 from pytorch_grad_cam import GradCAM
 
 import weatherviz
-from benchmarks.peers import median_ms, photo
+from weatherviz.bench.peers import median_ms, photo
 from weatherviz.inference.letterbox import Letterbox
 from weatherviz.inference.proposals import to_input
 from weatherviz.options import DEPTHS

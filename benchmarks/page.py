@@ -1,14 +1,14 @@
 """From a change of a control to the redrawn page, in Chromium: python -m benchmarks.page [PHOTO]"""
 
-import shutil
 import statistics
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Page
 
+from weatherviz.bench.page import chromium
 from weatherviz.data.photo import street_photo
 from weatherviz.inference.detector import load_all
 from weatherviz.ui.page import build_page, launch, warm_up
@@ -74,10 +74,7 @@ def main() -> None:
     app = build_page(detectors)
     launch(app)
     warm_up(detectors)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=["--disable-gpu", "--disable-background-networking"]
-        )
+    with chromium() as browser:
         page = browser.new_page(viewport={"width": 1440, "height": 900})
         page.goto(app.local_url)
         page.wait_for_selector(".js-plotly-plot")

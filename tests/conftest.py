@@ -5,8 +5,8 @@ import hypothesis
 import pytest
 
 import weatherviz
-from benchmarks.peers import write_stock_checkpoint
 from tests.samples import write_street_dataset
+from weatherviz.bench.peers import write_stock_checkpoint
 from weatherviz.data.images import read_image
 from weatherviz.data.photo import street_photo
 from weatherviz.models import MODELS

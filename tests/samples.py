@@ -2,9 +2,13 @@
 
 import io
 import json
+from contextlib import closing
+from fractions import Fraction
 
 import numpy as np
 from PIL import Image
+
+from weatherviz.data.video import ClipWriter
 
 
 def image_bytes(size_wh=(200, 100), kind="JPEG", **options):
@@ -91,3 +95,13 @@ def pycocotools_scores(labels, results, image_ids=None):
     evaluator.accumulate()
     precision = evaluator.eval["precision"][..., 0]
     return np.where(precision < 0, np.nan, precision)
+
+
+def write_clip(path, frames, seconds=None, turn=0, mirror=False):
+    """An H.264 clip, with a phone's note to show it turned anticlockwise."""
+    with closing(ClipWriter(path, Fraction(10))) as writer:
+        if turn or mirror:
+            writer._stream.set_display_rotation(turn, hflip=mirror)
+        for index, frame in enumerate(frames):
+            writer.write(frame, seconds[index] if seconds else index / 10)
+    return path

@@ -3,8 +3,10 @@
 CONF = 0.25
 IOU = 0.5
 
+MIN_SIZE, MAX_SIZE, TILED_SIZE = 160, 4096, 1920
+
 PARALLEL_IMAGES = 4
-"""How many images of a folder or data set are in a network at once, at most. Each needs memory of its own."""
+"""How many images of a folder or data set a CPU works on at once. Each needs memory of its own."""
 
 METHODS = {
     "gradcam": "Grad-CAM",

@@ -29,6 +29,7 @@ def joining(device: str) -> Iterator[None]:
         yield
         return
     import torch
+    import ultralytics  # noqa: F401  # Once there is a group, its import waits for every process to import it too.
     from torch import distributed
 
     gpu = device in ("auto", "cuda") and torch.cuda.is_available()

@@ -8,6 +8,8 @@ from typing import NamedTuple, TypeVar
 
 from tqdm import tqdm
 
+from weatherviz import team
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -35,7 +37,12 @@ def ahead(function: Callable[[Item], Result], items: Iterable[Item], workers: in
 
 def finish(job: Job[Result], *, show_progress: bool) -> Result:
     """Run a job to its end, with a progress bar on standard error if asked."""
-    with tqdm(disable=not show_progress, mininterval=0.5 if sys.stderr.isatty() else 15, leave=False, unit="") as bar:
+    with tqdm(
+        disable=not (show_progress and team.leads()),
+        mininterval=0.5 if sys.stderr.isatty() else 15,
+        leave=False,
+        unit="",
+    ) as bar:
         stage = None
         while True:
             try:
@@ -46,4 +53,5 @@ def finish(job: Job[Result], *, show_progress: bool) -> Result:
                 stage = progress.stage
                 bar.set_description(stage, refresh=False)
                 bar.reset(progress.total)
+            bar.total = progress.total
             bar.update(progress.done - bar.n)

@@ -8,7 +8,8 @@ from PIL import Image
 
 from tests.samples import IMAGE
 from weatherviz import InputError
-from weatherviz.data.images import find_images, read_image, read_size
+from weatherviz.data.images import read_image, read_size
+from weatherviz.files import find_files
 
 
 @pytest.fixture(scope="module")
@@ -112,4 +113,4 @@ def test_search_skips_debris_and_survives_a_loop_of_links(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     (tmp_path / "sub" / "up").symlink_to(tmp_path)
-    assert find_images(tmp_path) == [tmp_path / "a.JPG", tmp_path / "sub" / "b.png"]
+    assert find_files(tmp_path) == [tmp_path / "a.JPG", tmp_path / "notes.txt", tmp_path / "sub" / "b.png"]

@@ -24,3 +24,18 @@ def save(page, button):
 
 def boxes(page, count, position=0):
     expect(page.locator("#compare-panels .wv-panel").nth(position).locator(".wv-mark")).to_have_count(count)
+
+
+def run_clip(page, path):
+    page.get_by_text("Compare on a video clip").click()
+    page.locator("#clip-upload input[type=file]").set_input_files(path)
+    expect(page.locator("#clip-upload .file-preview")).to_be_visible()
+    page.get_by_role("button", name="Run", exact=True).click()
+
+
+def score(page, archive=None):
+    page.get_by_text("Score your own data set").click()
+    if archive:
+        page.locator("#dataset-upload input[type=file]").set_input_files(archive)
+        expect(page.locator("#dataset-summary")).to_contain_text("Ready to score")
+    page.get_by_role("button", name="Score", exact=True).click()

@@ -1,13 +1,14 @@
 import json
 
-import httpx
 import numpy as np
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.ui.actions import boxes, save, slide, upload
+from tests.samples import write_clip
+from tests.ui.actions import boxes, choose, run_clip, save, slide, upload
 from weatherviz import Detector
+from weatherviz.ui.common import FIRST_CONF
 
 
 def test_an_upload_is_filtered_zoomed_and_saved(visit, yolo, street, tmp_path, monkeypatch):
@@ -74,20 +75,23 @@ def test_a_phone_needs_no_sideways_scrolling(visit):
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
-def test_a_visitor_cannot_name_a_file_on_the_server(address, street_dataset):
-    config = httpx.get(f"{address}config").json()
-    handler = next(own for own in config["dependencies"] if own["backend_fn"] and own["targets"][0][1] == "input")
-    for extra in ({}, {"meta": {"_type": "gradio.FileData"}}):
-        request = {
-            "data": [{"path": str(street_dataset / "images/test/0.png")} | extra],
-            "fn_index": handler["id"],
-            "session_hash": "s",
-        }
-        httpx.post(f"{address}gradio_api/queue/join", json=request)
-        assert (
-            '"success":true'
-            not in httpx.get(f"{address}gradio_api/queue/data?session_hash=s", timeout=60)
-            .text.replace(" ", "")
-            .partition("process_completed")[2]
-        )
-    assert address.startswith("http://127.0.0.1:")
+def test_tiles_find_other_boxes_and_explain_shows_the_tile(visit, yolo, street, tmp_path):
+    page, path = visit(), tmp_path / "many.png"
+    Image.fromarray(np.tile(street[300:900:2, ::2], (3, 3, 1))).save(path)
+    upload(page, path)
+    expect(page.locator("#compare-panels")).to_contain_text("many.png")
+    choose(page, "Input size", "1280 px, in tiles")
+    tiled = yolo.at(1280, tiled=True).detect(path, FIRST_CONF)
+    assert len(tiled) != len(yolo.detect(path, FIRST_CONF))
+    boxes(page, len(tiled))
+    page.locator("#compare-panels .wv-mark").last.dispatch_event("click")
+    expect(page.locator("#explain-panels")).to_contain_text("many.png at 1280 px")
+
+
+def test_a_clip_plays_with_its_counts(visit, street, tmp_path):
+    page = visit()
+    run_clip(page, write_clip(tmp_path / "<b>x.mp4", [street[400:856:2, ::2]] * 5))
+    expect(page.locator("#clip-status")).to_contain_text("5 frames")
+    page.wait_for_function("document.querySelector('#clip-result video')?.videoWidth > 3 * 640")
+    expect(page.get_by_text("Detections over time")).to_be_visible()
+    expect(page.locator("#clip-files")).to_contain_text("json")

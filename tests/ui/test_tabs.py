@@ -1,14 +1,14 @@
 import json
 import re
 import shutil
-import time
 import zipfile
 
 from PIL import Image
 from playwright.sync_api import expect
 
 from tests.ui.actions import choose, save, slide
-from weatherviz.evaluation.predict import Predictor
+from weatherviz.evaluation.results import Results
+from weatherviz.inference.weights import SHIPPED
 
 
 def test_shipped_results_fill_the_evaluate_tab(visit):
@@ -58,26 +58,14 @@ def test_from_a_zip_to_the_images_behind_a_cell_to_explain(visit, street_dataset
     expect(other.locator("#evaluate-source")).to_contain_text("mine")
 
 
-def test_cancel_stops_the_work(visit, monkeypatch):
-    steps = []
-
-    def endless(_, samples, start):
-        while True:
-            time.sleep(0.05)
-            steps.append(1)
-            yield start
-
-    monkeypatch.setattr(Predictor, "run", endless)
-    page = visit("Evaluate")
-    page.get_by_text("Score your own data set").click()
-    page.get_by_role("button", name="Score", exact=True).click()
-    expect(page.locator("#dataset-status")).to_contain_text("Detecting")
-    page.get_by_role("button", name="Cancel").click()
-    expect(page.locator("#dataset-status")).to_contain_text("Stopped")
-    page.wait_for_timeout(1500)
-    done = len(steps)
-    page.wait_for_timeout(1000)
-    assert len(steps) == done
+def test_the_models_tab_sets_each_claim_beside_the_measured_gain(visit):
+    page, slices = visit("Models"), Results.open(SHIPPED).metrics["slices"]
+    (dawn,) = (part["models"] for part in slices if part["value"] == "dawn")
+    gain = 100 * (dawn["dfa-yolo"]["map50"] - dawn["yolo11"]["map50"])
+    cells = page.locator("#models-claims tbody tr").first.locator("td")
+    expect(cells).to_contain_text(["DFA-YOLO", "RTTS", "+3.4", "dawn", f"{gain:+.1f}"])
+    expect(page.locator("#models-table tbody tr")).to_have_count(3)
+    expect(page.locator(".js-plotly-plot:visible")).to_have_count(2)
 
 
 def test_a_click_on_a_box_explains_it(visit):

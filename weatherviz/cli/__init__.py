@@ -4,9 +4,10 @@ import io
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
+from contextlib import nullcontext
 
-from weatherviz import __version__
-from weatherviz.cli import detect, evaluate, explain, robustness, serve, train
+from weatherviz import __version__, team
+from weatherviz.cli import ablate, bench, deploy, detect, evaluate, explain, robustness, serve, train
 from weatherviz.errors import InputError
 
 COMMANDS = {
@@ -16,7 +17,11 @@ COMMANDS = {
     "explain": explain,
     "robustness": robustness,
     "train": train,
+    "ablate": ablate,
+    "bench": bench,
+    "deploy": deploy,
 }
+_SHARED_UNDER_TORCHRUN = (evaluate, robustness, train, ablate)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -26,7 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for name, command in COMMANDS.items():
         subparser = commands.add_parser(name, help=command.HELP, description=command.HELP)
         command.configure(subparser)
-        subparser.set_defaults(run=command.run)
+        subparser.set_defaults(command=command)
     words = list(sys.argv[1:] if argv is None else argv)
     if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help", "--version")):
         words.insert(0, "serve")
@@ -34,7 +39,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Class and file names may not fit the terminal's encoding.
     try:
-        return args.run(args)
+        with team.joining(args.device) if args.command in _SHARED_UNDER_TORCHRUN else nullcontext():
+            return args.command.run(args)
     except (InputError, OSError) as error:
         print(f"weatherviz: {error}", file=sys.stderr)
         return 1

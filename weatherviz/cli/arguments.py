@@ -1,13 +1,16 @@
 """Arguments that several commands share."""
 
 import math
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from weatherviz.models import MODELS
-from weatherviz.options import CONF, IOU
+from weatherviz.options import CONF, IOU, MAX_SIZE, MIN_SIZE, TILED_SIZE
+
+if TYPE_CHECKING:
+    from weatherviz.inference.detector import Detector
 
 Number = TypeVar("Number", int, float)
 
@@ -28,6 +31,19 @@ def within(kind: type[Number], low: float, high: float = math.inf) -> Callable[[
 def add_models(parser: ArgumentParser) -> None:
     about = f"{', '.join(MODELS)}, a weights file or an Ultralytics .pt; repeat for more (default: all three)"
     parser.add_argument("--model", action="append", metavar="NAME", help=about)
+    add_device(parser)
+
+
+def add_size(parser: ArgumentParser) -> None:
+    about = f"the long side at which the models see an image (default: 640; {TILED_SIZE} with --tiles)"
+    parser.add_argument("--size", type=within(int, MIN_SIZE, MAX_SIZE), metavar="PX", help=about)
+    parser.add_argument("--tiles", action="store_true", help="also go over large images in tiles, for small objects")
+
+
+def sized_detectors(args: Namespace) -> list["Detector"]:
+    from weatherviz.inference.detector import load_all
+
+    return [detector.at(args.size, tiled=args.tiles) for detector in load_all(args.model, args.device)]
 
 
 def add_device(parser: ArgumentParser) -> None:

@@ -38,7 +38,7 @@ def run(args: Namespace) -> int:
     from weatherviz.views.heatmaps import Question, heatmap_panels
     from weatherviz.views.picture import PANEL_SIDE, picture
 
-    photo, detectors = Photo.open(args.image, str(args.image), PANEL_SIDE), load_all(args.model)
+    photo, detectors = Photo.open(args.image, str(args.image), PANEL_SIDE), load_all(args.model, args.device)
     box = checked_box(args.box, photo.size_wh) / (photo.scale_xy * 2) if args.box else None
     runs = run_models(detectors, photo.seen, args.conf, args.iou)
     if args.label and not any(run.knows(canonical(args.label)) for run in runs):

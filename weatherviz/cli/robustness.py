@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from weatherviz.classes import parse_mapping
-from weatherviz.cli.arguments import add_dataset, add_models, add_out, within
+from weatherviz.cli.arguments import add_dataset, add_models, add_out, add_size, sized_detectors, within
 
 HELP = "score models on a labelled data set under synthetic weather; repeat the command to resume it"
 
@@ -12,6 +12,7 @@ def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add_dataset(parser)
     add_models(parser)
+    add_size(parser)
     add_out(parser)
     add("--kind", action="append", help="fog, rain, snow, motion, blur, dark or noise; repeat for more (default: all)")
     add("--severity", type=within(float, 0, 5), action="append", help="repeat for more (default: 1, 2, 3, 4 and 5)")
@@ -34,7 +35,7 @@ def run(args: Namespace) -> int:
     }
     result = sweep(
         args.dataset,
-        args.model,
+        sized_detectors(args),
         args.split,
         args.out,
         mapping=parse_mapping(",".join(args.map)),

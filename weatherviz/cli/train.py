@@ -3,7 +3,6 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from weatherviz import team
 from weatherviz.cli.training_options import add_training, prepare_process, settings_of
 from weatherviz.models import MODELS, PARTS, assemble
 from weatherviz.training.recipes import FAST_CROPS, PAPER_EPOCHS, Settings
@@ -31,12 +30,11 @@ def run(args: Namespace) -> int:
     start = Weights.open(args.weights) if args.weights else None
     settings = settings_of(args, args.model, start.architecture.scale if start else Settings.scale)
     assemble(settings.model, settings.scale)  # Refuse a mistyped name before the slow imports.
-    with team.joining(args.device):
-        split = read_training_split(args.dataset)
-        print(split.summary(), *split.notes, sep="\n", flush=True)
-        from weatherviz.training.run import train
+    split = read_training_split(args.dataset)
+    print(split.summary(), *split.notes, sep="\n", flush=True)
+    from weatherviz.training.run import train
 
-        prepare_process(args)
-        weights = train(split, settings, args.out or Path("runs", args.model), start, args.device)
-        print(f"Wrote {weights.path}")
+    prepare_process(args)
+    weights = train(split, settings, args.out or Path("runs", args.model), start, args.device)
+    print(f"Wrote {weights.path}")
     return 0

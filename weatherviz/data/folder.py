@@ -38,13 +38,13 @@ class Folder:
         chosen: The YAML or JSON file, if one was given.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, unpack_in: Path | None = None) -> None:
         if not path.exists():
             raise InputError(f"{path} does not exist.")
         root, self.chosen = path.resolve(), None
         self.name = root.name
         if root.is_file() and root.suffix.lower() == ".zip":
-            self.name, root = root.stem, Path(tempfile.mkdtemp(prefix="weatherviz-"))
+            self.name, root = root.stem, Path(tempfile.mkdtemp(prefix="weatherviz-", dir=unpack_in))
             weakref.finalize(self, shutil.rmtree, root, ignore_errors=True)
             unpack(path, root)
         elif root.is_file():

@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageCms
 
 from weatherviz.errors import InputError
-from weatherviz.files import find_files
 
 Pixels = NDArray[np.uint8]
 """(H, W, 3) RGB."""
@@ -66,7 +65,7 @@ def read_size(path: Path, name: str) -> tuple[int, int]:
     """Width and height of the upright image, from the file's header."""
     with _naming_faults(name), path.open("rb") as file:
         image = _open(file, name)
-        _check_size(*image.size, name)
+        check_size(*image.size, name)
         # The base method, because PNG's own decodes the pixels first. Pillow gives a TIFF's size upright already.
         sideways = image.format != "TIFF" and Image.Image.getexif(image).get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
         return (image.height, image.width) if sideways else image.size
@@ -95,7 +94,7 @@ def _open(file: IO[bytes], name: str) -> Image.Image:
     raise InputError(f"{name} is not {kinds}." if prefix else f"{name} is an empty file.")
 
 
-def _check_size(width: int, height: int, name: str) -> None:
+def check_size(width: int, height: int, name: str) -> None:
     if width * height > MAX_MEGAPIXELS * 1e6:
         raise InputError(
             f"{name} is too large: {width:,} x {height:,} is over the limit of {MAX_MEGAPIXELS} megapixels."
@@ -105,7 +104,7 @@ def _check_size(width: int, height: int, name: str) -> None:
 
 
 def _from_pil(image: Image.Image, name: str) -> Pixels:
-    _check_size(*image.size, name)
+    check_size(*image.size, name)
     image.load()  # Before reading the orientation: some decoders apply it themselves and clear it.
     if (turn := _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))) is not None:
         image = image.transpose(turn)
@@ -128,7 +127,7 @@ def _from_array(values: np.ndarray, name: str) -> Pixels:
         values = values[..., None]
     if values.ndim != 3 or values.shape[2] not in (1, 3, 4):
         raise InputError(f"{name} has shape {values.shape}; expected height x width x 3, in RGB order.")
-    _check_size(values.shape[1], values.shape[0], name)
+    check_size(values.shape[1], values.shape[0], name)
     if values.dtype == np.uint16:
         values = (values >> 8).astype(np.uint8)
     elif values.dtype.kind == "f" and 0 <= values.min() <= values.max() <= 1:
@@ -151,10 +150,6 @@ def encode_jpeg(pixels: Pixels) -> bytes:
     file = io.BytesIO()
     Image.fromarray(pixels).save(file, "JPEG", quality=90, subsampling=0)
     return file.getvalue()
-
-
-def find_images(folder: Path) -> list[Path]:
-    return [path for path in find_files(folder) if path.suffix.lower() in SUFFIXES]
 
 
 def resize(pixels: Pixels, size_wh: tuple[int, int]) -> Pixels:

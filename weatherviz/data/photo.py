@@ -2,10 +2,15 @@
 
 import importlib.util
 import uuid
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from weatherviz.data.images import INPUT_SIDE, ImageInput, Pixels, read_image, shrink
+import cv2
+import numpy as np
+
+from weatherviz.data.images import GREY, INPUT_SIDE, ImageInput, Pixels, fit, read_image, resize, shrink
+from weatherviz.data.weather import combine
 
 SHOWN_SIDE = 2048
 
@@ -25,6 +30,26 @@ class Photo:
         pixels = read_image(image, name)
         size_wh = (pixels.shape[1], pixels.shape[0])
         return cls(uuid.uuid4().hex, name, size_wh, shrink(pixels, INPUT_SIDE), shrink(pixels, shown_side))
+
+    def degraded(self, weather: Mapping[str, float], *, aerial: bool = False, frame: int = 0) -> "Photo":
+        """The photo in some weather, or itself if there is none."""
+        if not any(weather.values()):
+            return self
+        shown = combine(self.shown, weather, aerial=aerial, frame=frame)
+        return replace(self, key=uuid.uuid4().hex, seen=shrink(shown, INPUT_SIDE), shown=shown)
+
+    def window(self, size: int, xyxy: np.ndarray) -> tuple["Photo", np.ndarray]:
+        """What a network sees around a box when the photo has this long side, and the box in it."""
+        scaled = resize(self.shown, fit(self.size_wh, min(size, max(INPUT_SIDE, *self.shown.shape))))
+        scaled_wh = np.array(scaled.shape[1::-1])
+        box = xyxy * np.tile(scaled_wh / self.seen_wh, 2)
+        window_wh = np.minimum(scaled_wh, INPUT_SIDE) if size > INPUT_SIDE else np.array(fit(self.size_wh, INPUT_SIDE))
+        slack = scaled_wh - window_wh
+        corner = (
+            ((box[:2] + box[2:] - window_wh) / 2).clip(np.minimum(slack // 2, 0), np.maximum(slack, slack // 2)).round()
+        )
+        pixels = cv2.warpAffine(scaled, np.c_[np.eye(2), -corner], window_wh.tolist(), borderValue=GREY)
+        return Photo.open(pixels, f"{self.name} at {size} px"), box - np.tile(corner, 2)
 
     @property
     def seen_wh(self) -> tuple[int, int]:

@@ -152,17 +152,28 @@ KINDS = tuple(_EFFECTS)
 """In the order that light meets them: air, movement, lens, sensor."""
 
 
-def combine(image: ImageInput, severities: Mapping[str, float], seed: int = 0, *, aerial: bool = False) -> Pixels:
-    """Apply several kinds, such as ``{"dark": 3, "fog": 2}``, in physical order. See `degrade`."""
+def check_severities(severities: Mapping[str, float]) -> None:
     for kind, severity in severities.items():
         if kind not in KINDS:
             raise InputError(f"Unknown kind {kind!r}; choose from {', '.join(KINDS)}.")
         if not 0 <= severity <= MAX_SEVERITY:
             raise InputError(f"Severity must be from 0 to {MAX_SEVERITY}, not {severity}.")
+
+
+def combine(
+    image: ImageInput, severities: Mapping[str, float], seed: int = 0, *, aerial: bool = False, frame: int = 0
+) -> Pixels:
+    """Apply several kinds, such as ``{"dark": 3, "fog": 2}``, in physical order. See `degrade`.
+
+    Args:
+        frame: Its place in a clip. Drops, flakes and noise change from frame to frame; fog and blur stay.
+    """
+    check_severities(severities)
     pixels = clean = read_image(image)
     for index, (kind, effect) in enumerate(_EFFECTS.items()):
         if severity := float(severities.get(kind, 0)):
-            pixels = effect(_Scene(pixels, np.random.default_rng([seed, index]), aerial), severity)
+            rng = np.random.default_rng([seed, index, 0 if kind in ("fog", "motion") else frame])
+            pixels = effect(_Scene(pixels, rng, aerial), severity)
     return clean.copy() if pixels is clean else pixels
 
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from weatherviz import team
 from weatherviz.data.dataset import Sample
 from weatherviz.data.images import INPUT_SIDE, Pixels, read_image, shrink
 from weatherviz.data.weather import degrade
@@ -19,7 +20,7 @@ from weatherviz.files import digest, source_digest
 from weatherviz.inference.detections import Detections
 from weatherviz.inference.detector import Detector
 from weatherviz.inference.letterbox import Letterbox
-from weatherviz.options import IOU, PARALLEL_IMAGES
+from weatherviz.options import IOU
 from weatherviz.work import Job, Progress, ahead
 
 MIN_CONFIDENCE = 0.001
@@ -49,20 +50,27 @@ class Predictor:
     def __init__(self, detectors: Sequence[Detector]) -> None:
         code = source_digest("nets/*.py", "inference/*.py", "data/images.py", "evaluation/predict.py")
         self._cache = Cache()
-        self._keys = {d: digest(d.weights.path.read_bytes(), d.device, str(IOU), code) for d in detectors}
+        self._side = max((detector.size for detector in detectors), default=INPUT_SIDE)
+        self._keys = {
+            d: digest(d.weights.path.read_bytes(), repr((d.device, d.size, d.tiled, self._side, IOU)), code)
+            for d in detectors
+        }
+        self._workers = max((detector.parallel for detector in detectors), default=1)
         self._runners: dict[tuple[int, int], list[Detector]] = {}
 
     def run(self, samples: Sequence[Sample], start: Progress, weather: Weather | None = None) -> Job[list[Answer]]:
-        """An answer for each sample. Progress counts on from `start`."""
-        answers: dict[Sample, Answer] = {}
+        """An answer for each sample. Progress counts on from `start`. A team's processes share the samples out."""
+        answers: dict[str, Answer] = {}
         for shape, group in by_shape(samples).items():
             # One shape at a time, since a network compiled for it holds some hundreds of megabytes.
             self._runners = {shape: self._runners.get(shape) or [detector.for_many() for detector in self._keys]}
             work = functools.partial(self._answer, runners=self._runners[shape], weather=weather)
-            for sample, answer in zip(group, ahead(work, group, PARALLEL_IMAGES), strict=True):
-                answers[sample] = answer
-                yield start._replace(done=start.done + len(answers))
-        return [answers[sample] for sample in samples]
+            own = group[team.rank :: team.size]
+            for sample, answer in zip(own, ahead(work, own, self._workers), strict=True):
+                answers[sample.name] = answer
+                yield start._replace(done=start.done + min(len(answers) * team.size, len(samples)))
+        answers = {name: answer for part in team.gather(answers) for name, answer in part.items()}
+        return [answers[sample.name] for sample in samples]
 
     def close(self) -> None:
         self._runners = {}
@@ -74,7 +82,7 @@ class Predictor:
 
         @functools.cache
         def pixels() -> Pixels:
-            seen = shrink(read_image(sample.path, sample.name), INPUT_SIDE)
+            seen = shrink(read_image(sample.path, sample.name), self._side)
             if weather is None:
                 return seen
             # Seeded by content, so that an image gets the same weather in any data set or order.

@@ -110,3 +110,13 @@ def check_format(content: dict[str, Any], name: str, version: int, path: Path) -
         raise InputError(f"{path.name} is not a {name} file.")
     if content["format_version"] != version:
         raise InputError(f"{path.name} has format version {content['format_version']}, which needs a newer weatherviz.")
+
+
+def open_json(path: Path, name: str, version: int, command: str) -> dict[str, Any]:
+    """A command's JSON result, of the format with this name and version."""
+    try:
+        result = json.loads(path.read_bytes())
+        check_format(result, name, version, path)
+    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
+        raise InputError(f"{path.name} is damaged, or not from `weatherviz {command}`.") from error
+    return result

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from weatherviz import team
 from weatherviz.data.dataset import Split
 from weatherviz.data.reader import read_split
 from weatherviz.evaluation.cache import Cache
@@ -47,7 +48,7 @@ def evaluate(
     files = {name: Path(path) for name, path in (predictions or {}).items()}
     trial = begin(read_split(dataset, split), models, files, mapping, out, verbose=verbose)
     results = finish(evaluation(trial), show_progress=verbose)
-    if out is not None:
+    if out is not None and team.leads():
         from weatherviz.views.export import write_evaluation
 
         write_evaluation(results, trial, Path(out))
@@ -65,7 +66,7 @@ def begin(
 ) -> Trial:
     """Find what is wrong with the arguments now, not after the networks have run."""
     trial = Trial(split, load_all(models), files, mapping or {})
-    if out is not None:
+    if out is not None and team.leads():
         Path(out).mkdir(parents=True, exist_ok=True)
     if verbose:
         print(split.summary(), *trial.notes, sep="\n", flush=True)
@@ -93,7 +94,7 @@ def evaluation(trial: Trial) -> Job[Results]:
         entry |= summaries[0]["models"][model]
     for done, detector in enumerate(trial.detectors):
         yield Progress("Timing", done, len(trial.detectors))
-        metrics["models"][detector.name] |= trial.predictor.costs(detector, trial.samples[0])
+        metrics["models"][detector.name] |= team.from_leader(partial(trial.predictor.costs, detector, trial.samples[0]))
     names = [sample.name for sample in trial.samples]
     return Results(metrics, np.array(list(slices.values())), names, matcher.labels, predictions)
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from weatherviz.classes import match_classes
 from weatherviz.data.dataset import Split
+from weatherviz.data.images import INPUT_SIDE
 from weatherviz.errors import InputError
 from weatherviz.evaluation.matching import Matcher, Predictions
 from weatherviz.evaluation.predict import Answer, Predictor
@@ -50,6 +51,11 @@ class Trial:
             raise InputError("There is no model to score.")
         self.classes = match_classes(split.names, classes, mapping)
         self.notes += self.classes.notes
+        self.notes += [
+            f"{own.title} sees each image at {own.size} px{', in tiles' * own.tiled}."
+            for own in detectors
+            if own.size != INPUT_SIDE
+        ]
         self.baseline = BASELINE if BASELINE in self.titles else next(iter(self.titles))
 
     def clean(self) -> Job[dict[str, Predictions]]:

@@ -15,7 +15,6 @@ from weatherviz.errors import InputError
 from weatherviz.explain.blocks import Inside, look_inside
 from weatherviz.explain.forward import ForwardPass
 from weatherviz.explain.methods import layer_map
-from weatherviz.hardware import has_cuda
 from weatherviz.inference.detections import checked_box, sigmoid
 from weatherviz.inference.letterbox import Letterbox
 from weatherviz.inference.proposals import Proposer
@@ -53,11 +52,11 @@ class Heatmap:
 class Explainer:
     """Keeps the forward pass of the latest image, so that a further box costs only a short backward pass."""
 
-    def __init__(self, weights: ModelFile) -> None:
+    def __init__(self, weights: ModelFile, device: str) -> None:
         self._weights = weights
         with torch.inference_mode(False):
             proposer = Proposer(weights.network())
-            self.proposer = proposer.to("cuda" if has_cuda() else "cpu", memory_format=torch.channels_last)  # type: ignore[call-overload]
+            self.proposer = proposer.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._latest: ForwardPass | None = None
         self._lock = threading.Lock()
 

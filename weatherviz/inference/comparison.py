@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weatherviz.classes import canonical
-from weatherviz.data.images import Pixels
+from weatherviz.data.images import INPUT_SIDE, Pixels
 from weatherviz.data.photo import Photo
 from weatherviz.inference.detections import Detections, box_iou
 from weatherviz.inference.detector import Detector
@@ -66,15 +66,30 @@ class Run:
         ]
 
 
-def run_models(detectors: Sequence[Detector], pixels: Pixels, conf: float = CONF, iou: float = IOU) -> list[Run]:
+def run_models(
+    detectors: Sequence[Detector], pixels: Pixels, conf: float = CONF, iou: float = IOU, floor: float = FLOOR
+) -> list[Run]:
     runs = []
     for detector in detectors:
         detector.prepare((pixels.shape[1], pixels.shape[0]))
         began = time.perf_counter()
-        candidates = detector.candidates(pixels, min(FLOOR, conf))
+        candidates = detector.candidates(pixels, min(floor, conf))
         run = Run(detector.name, detector.title, detector.names, detector.device, 0, candidates, candidates)
         runs.append(replace(run.select(conf, iou), milliseconds=1000 * (time.perf_counter() - began)))
     return runs
+
+
+def run_photo(
+    detectors: Sequence[Detector], photo: Photo, conf: float = CONF, iou: float = IOU, floor: float = FLOOR
+) -> list[Run]:
+    """Boxes are in pixels of `photo.seen`, whatever size the detectors work at."""
+    if all(detector.size == INPUT_SIDE for detector in detectors):
+        return run_models(detectors, photo.seen, conf, iou, floor)
+    scale = np.divide(photo.seen_wh * 2, photo.shown.shape[1::-1] * 2, dtype=np.float32)
+    return [
+        replace(run, candidates=run.candidates.scaled(scale), found=run.found.scaled(scale))
+        for run in run_models(detectors, photo.shown, conf, iou, floor)
+    ]
 
 
 @dataclass(frozen=True, eq=False)

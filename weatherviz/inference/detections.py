@@ -1,7 +1,7 @@
 """Boxes with their scores and classes."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -10,6 +10,14 @@ from numpy.typing import ArrayLike, NDArray
 from weatherviz.errors import InputError
 
 MAX_DETECTIONS = 300
+MAX_CANDIDATES = 10_000
+
+
+class Suppression(NamedTuple):
+    """How boxes are going to be suppressed: at this IoU, once clipped to a part of the network's input."""
+
+    iou: float
+    within_xyxy: list[float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +34,9 @@ class Detections:
     def __getitem__(self, index: slice | NDArray[Any]) -> "Detections":
         """The boxes chosen by a slice, a mask or an array of indices."""
         return Detections(self.xyxy[index], self.confidence[index], self.class_id[index])
+
+    def scaled(self, factors: NDArray[np.float32]) -> "Detections":
+        return Detections(self.xyxy * factors, self.confidence, self.class_id)
 
     def suppress(self, iou: float) -> "Detections":
         """Drop each box that overlaps a better one of its class by more than `iou`, and keep the best 300."""
@@ -55,7 +66,10 @@ def sigmoid(logits: NDArray[np.floating]) -> NDArray[np.float32]:
 
 def checked_box(box: ArrayLike, size_wh: tuple[int, int]) -> NDArray[np.float64]:
     """A user's box, clipped to the image."""
-    xyxy = np.asarray(box, np.float64).ravel()
+    try:
+        xyxy = np.asarray(box, np.float64).ravel()
+    except (TypeError, ValueError):
+        raise InputError(f"The box must be four numbers, not {box!r}.") from None
     inside = xyxy.clip(0, size_wh * 2) if len(xyxy) == 4 else np.zeros(4)
     if not (inside[2:] > inside[:2]).all():
         size = f"{size_wh[0]} x {size_wh[1]}"

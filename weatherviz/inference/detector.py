@@ -6,31 +6,32 @@ import os
 import threading
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from weatherviz.data.images import ImageInput, Pixels, read_image
+from weatherviz.data.images import INPUT_SIDE, ImageInput, Pixels, fit, read_image
 from weatherviz.errors import InputError
-from weatherviz.hardware import has_cuda
-from weatherviz.inference.detections import Detections, sigmoid
+from weatherviz.hardware import choose_device
+from weatherviz.inference.detections import MAX_CANDIDATES, Detections, Suppression, sigmoid
 from weatherviz.inference.letterbox import Letterbox
+from weatherviz.inference.tiles import in_tiles
 from weatherviz.inference.weights import ModelFile, Weights
 from weatherviz.models import MODELS
-from weatherviz.options import CONF, IOU
+from weatherviz.options import CONF, IOU, MAX_SIZE, MIN_SIZE, TILED_SIZE
 
 if TYPE_CHECKING:
     from weatherviz.explain.explainer import Explainer
 
-MAX_CANDIDATES = 10_000
-
 
 class Backend(Protocol):
-    """Runs a `Proposer`. Every method may be called from many threads."""
+    """Runs a network. Every method may be called from many threads."""
 
     device: str
+    parallel: int
 
     def for_many(self) -> "Backend":
         """A back end that gets through more images when called from several threads, though each takes longer."""
@@ -38,8 +39,8 @@ class Backend(Protocol):
     def prepare(self, canvas_wh: tuple[int, int]) -> object:
         """Do the one-time work for inputs of this size."""
 
-    def __call__(self, canvas: Pixels, min_logit: float) -> list[np.ndarray]:
-        """What `Proposer` returns, as arrays."""
+    def __call__(self, canvas: Pixels, min_logit: float, suppression: Suppression | None) -> list[np.ndarray]:
+        """What `Proposer` returns, as arrays. It may leave out the anchors that would be suppressed."""
 
 
 class Detector:
@@ -50,15 +51,18 @@ class Detector:
         title: How pictures and the page name it.
         names: Class names, indexed by class id.
         device: Where and in which precision it runs, in words.
+        size, tiled: See `at`.
+        parallel: How many threads it takes to keep `for_many` busy.
     """
 
-    def __init__(self, name: str, weights: ModelFile, backend: Backend) -> None:
+    def __init__(self, name: str, weights: ModelFile, backend: Backend, torch_device: str = "cpu") -> None:
         self.name = name
         self.title = MODELS[name].title if name in MODELS else _title(weights.path)
         self.weights = weights
         self.names = list(weights.names)
         self.device = backend.device
-        self._backend = backend
+        self.size, self.tiled, self.parallel = INPUT_SIDE, False, backend.parallel
+        self._backend, self._torch_device = backend, torch_device
         self._explainer: Explainer | None = None
         self._lock = threading.Lock()
 
@@ -74,25 +78,48 @@ class Detector:
             iou: Of two boxes of one class that overlap by more than this, only the better is kept.
         """
         _check_fraction("iou", iou)
-        return self.candidates(image, conf).suppress(iou)
+        return self.candidates(image, conf, None if self.tiled else iou).suppress(iou)
 
-    def candidates(self, image: ImageInput, conf: float = CONF) -> Detections:
-        """The boxes of at least this confidence before overlaps are suppressed."""
+    def candidates(self, image: ImageInput, conf: float = CONF, iou: float | None = None) -> Detections:
+        """The boxes of at least this confidence. With `iou`, some that it would suppress may be gone already."""
         _check_fraction("conf", conf)
-        pixels = read_image(image)
-        letterbox = Letterbox((pixels.shape[1], pixels.shape[0]), self.weights.stride)
+        pixels, find = read_image(image), partial(self._one_pass, conf=conf, iou=iou)
+        found = in_tiles(find, pixels, self.size) if self.tiled else find(pixels)
+        return found[np.argsort(-found.confidence, kind="stable")[:MAX_CANDIDATES]]
+
+    def _letterbox(self, size_wh: tuple[int, int]) -> Letterbox:
+        return Letterbox(size_wh, self.weights.stride, INPUT_SIDE if self.tiled else self.size)
+
+    def _one_pass(self, pixels: Pixels, conf: float, iou: float | None) -> Detections:
+        letterbox = self._letterbox((pixels.shape[1], pixels.shape[0]))
         # A little low, so that rounding in the back end loses nothing; the exact cut follows.
         min_logit = math.log((conf + 1e-12) / (1 - conf + 1e-6)) - 0.1
-        centres, distances, logits = self._backend(letterbox.apply(pixels), min_logit)
+        within = letterbox.to_canvas(np.array([0, 0, *letterbox.size_wh])).tolist()
+        suppression = None if iou is None else Suppression(iou, within)
+        centres, distances, logits = self._backend(letterbox.apply(pixels), min_logit, suppression)
         xyxy = letterbox.to_photo(np.c_[centres - distances[:, :2], centres + distances[:, 2:]])
-        confidence = sigmoid(logits.max(1))
-        found = Detections(xyxy, confidence, logits.argmax(1))
-        found = found[(confidence >= conf) & (xyxy[:, 2:] > xyxy[:, :2]).all(1)]
-        return found[np.argsort(-found.confidence, kind="stable")[:MAX_CANDIDATES]]
+        found = Detections(xyxy, sigmoid(logits.max(1)), logits.argmax(1))
+        return found[(found.confidence >= conf) & (xyxy[:, 2:] > xyxy[:, :2]).all(1)]
 
     def prepare(self, size_wh: tuple[int, int]) -> None:
         """Compile for photos of this shape now, rather than in the first call that needs it."""
-        self._backend.prepare(Letterbox(size_wh, self.weights.stride).canvas_wh)
+        self._backend.prepare(self._letterbox(size_wh).canvas_wh)
+        if self.tiled and max(size_wh) > INPUT_SIDE:
+            tile_wh = np.minimum(fit(size_wh, min(self.size, max(size_wh))), INPUT_SIDE).tolist()
+            self._backend.prepare(self._letterbox(tile_wh).canvas_wh)
+
+    def at(self, size: int | None = None, *, tiled: bool = False) -> "Detector":
+        """The same model, detecting at another size. Heatmaps stay at 640.
+
+        Args:
+            size: The long side at which it sees a photo. The default is 640, or 1920 with tiles.
+            tiled: Whether to go over the photo in tiles of 640, as well as whole. It is never enlarged for them.
+        """
+        other = copy.copy(self)
+        other.size, other.tiled = (TILED_SIZE if tiled else INPUT_SIDE) if size is None else size, tiled
+        if not (isinstance(other.size, int) and MIN_SIZE <= other.size <= MAX_SIZE):
+            raise InputError(f"size must be a whole number from {MIN_SIZE} to {MAX_SIZE}, not {size}.")
+        return other
 
     def for_many(self) -> "Detector":
         """The same model, tuned for several threads that work through many images."""
@@ -125,7 +152,7 @@ class Detector:
         from weatherviz.explain.explainer import Explainer
 
         with self._lock:
-            self._explainer = self._explainer or Explainer(self.weights)
+            self._explainer = self._explainer or Explainer(self.weights, self._torch_device)
             return self._explainer
 
 
@@ -141,15 +168,20 @@ def _check_fraction(name: str, value: float) -> None:
         raise InputError(f"{name} must be from 0 to 1, not {value}.")
 
 
-def load(name_or_path: str | os.PathLike[str], backend: Literal["auto", "openvino", "torch"] = "auto") -> Detector:
+def load(
+    name_or_path: str | os.PathLike[str], backend: Literal["auto", "openvino", "torch"] = "auto", device: str = "auto"
+) -> Detector:
     """Load ``yolo11``, ``dfa-yolo``, ``fgcv-det``, a file made by `weatherviz train`, or an Ultralytics ``.pt``.
 
     Args:
-        backend: ``auto`` is torch where there is a CUDA GPU, and OpenVINO on the CPU otherwise. Without a GPU,
-            ``torch`` is the slower float32 reference.
+        backend: ``auto`` is torch on a GPU and OpenVINO on the CPU, where ``torch`` is the slower float32 reference.
+        device: ``cpu``, ``cuda``, ``cuda:N`` or ``mps``. ``auto`` is ``cuda`` where there is one, else ``cpu``.
     """
     if backend not in ("auto", "openvino", "torch"):
         raise InputError(f"backend must be auto, openvino or torch, not {backend!r}.")
+    if backend == "openvino" and device not in ("auto", "cpu"):
+        raise InputError(f"The openvino back end runs on the CPU, not on {device}.")
+    device = choose_device("cpu" if backend == "openvino" else device)
     weights: ModelFile
     if Path(name_or_path).suffix.lower() == ".pt" and Path(name_or_path).is_file():
         from weatherviz.inference.checkpoint import Checkpoint
@@ -157,10 +189,10 @@ def load(name_or_path: str | os.PathLike[str], backend: Literal["auto", "openvin
         weights = Checkpoint.open(Path(name_or_path))
     else:
         weights = Weights.open(name_or_path)
-    if backend == "torch" or (backend == "auto" and has_cuda()):
+    if backend == "torch" or device != "cpu":
         from weatherviz.inference.torch_backend import TorchBackend
 
-        return Detector(os.fspath(name_or_path), weights, TorchBackend(weights, "cuda" if has_cuda() else "cpu"))
+        return Detector(os.fspath(name_or_path), weights, TorchBackend(weights, device), device)
     from weatherviz.inference.openvino_backend import OpenVINOBackend
 
     return Detector(os.fspath(name_or_path), weights, OpenVINOBackend(weights))
@@ -169,14 +201,14 @@ def load(name_or_path: str | os.PathLike[str], backend: Literal["auto", "openvin
 Models = Sequence[str | os.PathLike[str] | Detector] | str | os.PathLike[str] | Detector | None
 
 
-def load_all(models: Models) -> list[Detector]:
+def load_all(models: Models, device: str = "auto") -> list[Detector]:
     """The given models without repeats and with distinct titles, or the three shipped ones."""
     detectors: dict[str, Detector] = {}
     titles: Counter[str] = Counter()
     chosen = [models] if isinstance(models, str | os.PathLike | Detector) else models
     for model in MODELS if chosen is None else chosen:
         if (name := model.name if isinstance(model, Detector) else os.fspath(model)) not in detectors:
-            detector = detectors[name] = copy.copy(model) if isinstance(model, Detector) else load(model)
+            detector = detectors[name] = copy.copy(model) if isinstance(model, Detector) else load(model, device=device)
             titles[detector.title] += 1
             detector.title += f" ({titles[detector.title]})" if titles[detector.title] > 1 else ""
     return list(detectors.values())

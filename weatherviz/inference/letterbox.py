@@ -1,5 +1,6 @@
 """Between a photo's pixels and the network's."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -8,24 +9,25 @@ from numpy.typing import NDArray
 
 from weatherviz.data.images import GREY, INPUT_SIDE, Pixels, fit, resize
 
-SHORT_SIDES = (384, 480, 640)
+SHORT_SHARES = (0.6, 0.75, 1)
 """Snug for 16:9, 4:3 and square photos. Each shape is compiled on its own, at about a second and 100 MB."""
 
 
 @dataclass(frozen=True)
 class Letterbox:
-    """Scales a photo of `size_wh` to the network's size and centres it on grey; maps boxes and heatmaps back."""
+    """Scales a photo of `size_wh` to a long `side` and centres it on grey; maps boxes and heatmaps back."""
 
     size_wh: tuple[int, int]
     stride: int = 32
+    side: int = INPUT_SIDE
 
     @property
     def scaled_wh(self) -> tuple[int, int]:
-        return fit(self.size_wh, INPUT_SIDE)
+        return fit(self.size_wh, self.side)
 
     @property
     def canvas_wh(self) -> tuple[int, int]:
-        sides = [side for side in SHORT_SIDES if side % self.stride == 0]
+        sides = [math.ceil(share * self.side / self.stride) * self.stride for share in SHORT_SHARES]
         width, height = (next(side for side in sides if side >= scaled) for scaled in self.scaled_wh)
         return width, height
 

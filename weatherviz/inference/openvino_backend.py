@@ -32,6 +32,8 @@ _conversion_lock = threading.Lock()
 class OpenVINOBackend:
     """Converts a network once, keeps the graph on disk, and compiles it for each input shape when first needed."""
 
+    parallel = PARALLEL_IMAGES
+
     def __init__(self, weights: ModelFile) -> None:
         self._precision = "bf16" if "BF16" in _core.get_property("CPU", "OPTIMIZATION_CAPABILITIES") else "f32"
         self.device = f"CPU, OpenVINO {self._precision.replace('f32', 'float32')}"
@@ -69,7 +71,7 @@ class OpenVINOBackend:
             idle.put(compiled.create_infer_request())
         return idle
 
-    def __call__(self, canvas: Pixels, min_logit: float) -> list[np.ndarray]:
+    def __call__(self, canvas: Pixels, min_logit: float, suppression: object) -> list[np.ndarray]:
         idle = self.prepare((canvas.shape[1], canvas.shape[0]))
         request = idle.get()
         try:

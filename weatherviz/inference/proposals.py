@@ -1,4 +1,4 @@
-"""The graph that every back end runs: from pixels to the anchors worth decoding."""
+"""The graphs that the back ends run: from pixels to anchors with their boxes and scores."""
 
 from typing import Any
 
@@ -58,13 +58,46 @@ def _patches(rows: Tensor, neighbours: Tensor, inside: Tensor) -> Tensor:
     return gathered.view(-1, 9 * channels)
 
 
-def to_input(pixels: Tensor) -> Tensor:
+def to_input(pixels: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
     """(B, H, W, 3) uint8 as a network reads it."""
-    return pixels.permute(0, 3, 1, 2).float() / 255
+    return pixels.permute(0, 3, 1, 2).to(dtype) / 255
+
+
+def _centres(cells: Tensor, width: int, stride: int) -> Tensor:
+    """(N, 2) pixels, of cells given by flat index."""
+    row = torch.div(cells, width, rounding_mode="trunc")
+    return torch.stack([cells - row * width, row], 1) * stride + stride // 2
+
+
+def _distances(sides: Tensor, bins: int, stride: int) -> Tensor:
+    """(N, 4) pixels, from the box branch's (N, 4 x bins) output."""
+    sides = sides.float()
+    if bins > 1:  # YOLO26 gives each distance directly; the others give a distribution over it.
+        sides = (sides.view(-1, 4, bins).softmax(2) * torch.arange(bins, device=sides.device).float()).sum(2)
+    return sides * stride
+
+
+class DenseProposer(nn.Module):
+    """Decodes every anchor of a batch. No shape depends on the pixels, which suits a GPU. It fuses the network."""
+
+    def __init__(self, network: DetectionNetwork) -> None:
+        super().__init__()
+        self.network = network.fuse().requires_grad_(False)
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Centres (A, 2), distances (B, A, 4) and logits (B, A, classes) for (B, H, W, 3) uint8; see `Proposer`."""
+        head, centres, distances, logits = self.network.head, [], [], []
+        for level, features in enumerate(self.network.features(to_input(pixels, next(self.parameters()).dtype))):
+            (batch, _, height, width), stride = features.shape, self.network.strides[level]
+            centres.append(_centres(torch.arange(height * width, device=pixels.device), width, stride))
+            sides = head.cv2[level](features).permute(0, 2, 3, 1).flatten(0, 2)
+            distances.append(_distances(sides, head.reg_max, stride).view(batch, -1, 4))
+            logits.append(head.cv3[level](features).permute(0, 2, 3, 1).flatten(1, 2).float())
+        return torch.cat(centres), torch.cat(distances, 1), torch.cat(logits, 1)
 
 
 class Proposer(nn.Module):
-    """Wraps a network for inference on one image. It fuses the network in place."""
+    """Decodes only the likely anchors of one image, which suits a CPU. It fuses the network in place."""
 
     def __init__(self, network: DetectionNetwork) -> None:
         super().__init__()
@@ -93,9 +126,5 @@ class Proposer(nn.Module):
         """Flat indices, centres and distances of the cells that a (1, 1, H, W) mask chooses on one level."""
         stride, bins = self.network.strides[level], self.network.head.reg_max
         cells = chosen.flatten().nonzero()[:, 0]
-        row = torch.div(cells, features.shape[3], rounding_mode="trunc")
-        centres = torch.stack([cells - row * features.shape[3], row], 1) * stride + stride // 2
-        sides = self.box_branches[level](features, chosen, cells).float()
-        if bins > 1:  # YOLO26 gives each distance directly; the others give a distribution over it.
-            sides = (sides.view(-1, 4, bins).softmax(2) * torch.arange(bins, device=sides.device).float()).sum(2)
-        return cells, centres, sides * stride
+        sides = self.box_branches[level](features, chosen, cells)
+        return cells, _centres(cells, features.shape[3], stride), _distances(sides, bins, stride)

@@ -1,7 +1,6 @@
 """Accuracy on a labelled data set at each kind and severity of degradation."""
 
 import itertools
-import json
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -10,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from weatherviz import team
 from weatherviz.data.reader import read_split
-from weatherviz.data.weather import KINDS, MAX_SEVERITY, combine
+from weatherviz.data.weather import KINDS, MAX_SEVERITY, check_severities
 from weatherviz.errors import InputError
 from weatherviz.evaluation.matching import Predictions
 from weatherviz.evaluation.precision import average_precision, interval, label_counts, mean, resample
 from weatherviz.evaluation.predict import Weather, by_shape
-from weatherviz.evaluation.results import check_format
+from weatherviz.evaluation.results import open_json
 from weatherviz.evaluation.run import begin
 from weatherviz.evaluation.summary import MIN_IMAGES_FOR_INTERVAL, accuracy
 from weatherviz.evaluation.trial import Trial
@@ -55,7 +55,7 @@ def sweep(
     if not severities:
         raise InputError("Give a severity above 0.")
     for severity in severities:  # Refuse a wrong kind or severity before the networks run.
-        combine(np.zeros((8, 8, 3), np.uint8), dict.fromkeys(kinds, severity))
+        check_severities(dict.fromkeys(kinds, severity))
     chosen = read_split(dataset, split)
     samples, notes = chosen.samples, chosen.notes
     if limit and limit < len(samples):
@@ -65,7 +65,7 @@ def sweep(
         samples = [replace(sample, metadata=sample.metadata | {"view": "aerial"}) for sample in samples]
     trial = begin(replace(chosen, samples=samples, notes=notes), models, {}, mapping, out, verbose=verbose)
     result = finish(_sweep(trial, kinds, severities, seed), show_progress=verbose)
-    if out is not None:
+    if out is not None and team.leads():
         from weatherviz.views.export import write_sweep
 
         write_sweep(result, Path(out))
@@ -118,9 +118,4 @@ def _sweep(trial: Trial, kinds: list[str], severities: list[float], seed: int) -
 
 
 def open_sweep(path: Path) -> dict[str, Any]:
-    try:
-        result = json.loads(path.read_bytes())
-        check_format(result, FORMAT, FORMAT_VERSION, path)
-    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
-        raise InputError(f"{path.name} is damaged, or not from `weatherviz robustness`.") from error
-    return result
+    return open_json(path, FORMAT, FORMAT_VERSION, "robustness")

@@ -49,6 +49,7 @@ def train(split: Split, settings: Settings, out: Path, start: Weights | None = N
     trainer = Trainer(_first_network(architecture, split.names, start), box_loss, recipe, steps, choose_device(device))
     folder = RunFolder(out, identity)
     folder.restore(trainer)
+    finished_before = trainer.step == steps
     _run_steps(trainer, _batches(sampler, trainer, settings.batch), folder, settings)
 
     record = identity | {
@@ -61,7 +62,9 @@ def train(split: Split, settings: Settings, out: Path, start: Weights | None = N
         "curve": _curve(folder.log),
     }
     weights = Weights(folder.weights, architecture, split.names, [*(start.training if start else []), record])
-    team.from_leader(lambda: weights.save(trainer.average))
+    # An untouched file keeps its hash, and so its cached predictions.
+    if not team.from_leader(lambda: finished_before and weights.path.exists()):
+        team.from_leader(lambda: weights.save(trainer.average))
     return weights
 
 

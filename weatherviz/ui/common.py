@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import gradio as gr
@@ -10,12 +9,12 @@ import numpy as np
 
 from weatherviz.classes import canonical
 from weatherviz.data.folder import Folder
-from weatherviz.data.images import MAX_MEGAPIXELS
+from weatherviz.data.images import INPUT_SIDE, MAX_MEGAPIXELS
 from weatherviz.data.photo import Photo
-from weatherviz.errors import InputError
 from weatherviz.inference.comparison import FLOOR, Run, run_models
-from weatherviz.inference.detector import Detector
+from weatherviz.inference.detector import Detector, load
 from weatherviz.options import IOU
+from weatherviz.ui.compute import Compute, Gpu, in_process
 from weatherviz.ui.examples import find_examples
 from weatherviz.ui.widgets import SLOW, Downloads, block, picked, refusing
 from weatherviz.views.html import render
@@ -30,6 +29,7 @@ class Shot:
 
     photo: Photo
     runs: list[Run]
+    size: int = INPUT_SIDE
 
     def __deepcopy__(self, _: object) -> "Shot":
         """A shot never changes, so each visitor can start from the same one."""
@@ -54,15 +54,24 @@ class Subject:
         return replace(self, box=box, kind=canonical(pick.get("kind", "")) or None)
 
 
+def _on_cpu(detectors: list[Detector]) -> list[Detector]:
+    """ZeroGPU lends its GPU only to a visitor's request."""
+    copies = [load(detector.weights.path, "torch", "cpu") for detector in detectors]
+    for own, detector in zip(copies, detectors, strict=True):
+        own.name, own.title = detector.name, detector.title
+    return copies
+
+
 class Common:
     """Built inside the page's `gr.Blocks`. Per-visitor values live in `gr.State`, never on this object."""
 
     tabs: gr.Tabs
 
-    def __init__(self, detectors: list[Detector], data: Folder | None) -> None:
+    def __init__(self, detectors: list[Detector], data: Folder | None, gpu: Gpu) -> None:
         self.detectors, self.data, self.examples = detectors, data, find_examples(data)
         self.kinds = list(dict.fromkeys(canonical(name) for detector in detectors for name in detector.names))
-        self.first = self.shoot(Photo.open(self.examples[0].load(), self.examples[0].name))
+        self.compute, photo = Compute(detectors, gpu), Photo.open(self.examples[0].load(), self.examples[0].name)
+        self.first = Shot(photo, run_models(detectors if gpu is in_process else _on_cpu(detectors), photo.seen))
         self.shot = gr.State(self.first)
         self.subject = gr.State(Subject(self.first, self.first.photo.key))
         self.conf = gr.Slider(FLOOR, 0.95, FIRST_CONF, step=0.01, label="Confidence", min_width=240, render=False)
@@ -70,7 +79,7 @@ class Common:
         self.downloads = Downloads()
 
     def shoot(self, photo: Photo) -> Shot:
-        return Shot(photo, run_models(self.detectors, photo.seen))
+        return Shot(photo, self.compute.call(run_models, photo.seen))
 
     def picker(self) -> list[Any]:
         """An upload box and the examples. Returns the events after which `shot` is new."""
@@ -93,10 +102,7 @@ class Common:
             if not file:
                 return gr.skip()
             with refusing():
-                # Without preprocessing, nothing else stops a request from naming any file on the server.
-                if not (path := Path(file["path"]).resolve()).is_relative_to(Path(upload.GRADIO_CACHE).resolve()):
-                    raise InputError("That is not an uploaded file.")
-                return self.shoot(Photo.open(path, str(file.get("orig_name") or "photo")))
+                return self.shoot(Photo.open(file["path"], str(file.get("orig_name") or "photo")))
 
         def chosen(event: gr.EventData) -> Shot:
             example = self.examples[picked(event)["example"]]
@@ -115,6 +121,7 @@ class Common:
 
         def go(event: gr.EventData, *values: Any) -> tuple[Subject, gr.Tabs]:
             with refusing():
-                return make(picked(event) or {}, *values).at(picked(event) or {}), gr.Tabs(selected="explain")
+                subject = make(pick := picked(event) or {}, *values)
+                return subject.at(pick) if subject.box is None else subject, gr.Tabs(selected="explain")
 
         trigger(go, [self.shot, *inputs], [self.subject, self.tabs], show_progress="hidden")

@@ -1,18 +1,32 @@
 """The Compare tab."""
 
+from collections.abc import Sequence
 from pathlib import PurePath
 from typing import Any
 
 import gradio as gr
+import numpy as np
 
+from weatherviz.data.images import INPUT_SIDE
+from weatherviz.data.photo import Photo
 from weatherviz.files import json_bytes
+from weatherviz.inference.comparison import Run, run_photo
+from weatherviz.inference.detector import Detector
 from weatherviz.options import IOU
+from weatherviz.ui import clip
 from weatherviz.ui.common import FIRST_CONF, Common, Shot, Subject
-from weatherviz.ui.widgets import QUICK, block, chart, hidden_block, plotted
+from weatherviz.ui.widgets import QUICK, SLOW, block, chart, hidden_block, plotted
 from weatherviz.views.compare import agreement, comparison_panels, counts_chart
 from weatherviz.views.html import notes
 from weatherviz.views.panels import panels_html, photo_style
 from weatherviz.views.picture import picture
+
+SIZES = {320: "320 px, for near objects", 640: "640 px", 1280: "1280 px, in tiles", 1920: "1920 px, in tiles"}
+"""Tiles stand in for large inputs, which would each cost the server a compiled network of their own."""
+
+
+def _look(detectors: Sequence[Detector], photo: Photo, size: int) -> list[Run]:
+    return run_photo([detector.at(size, tiled=size > INPUT_SIDE) for detector in detectors], photo)
 
 
 def _draw(shot: Shot, conf: float, iou: float, kinds: list[str], only_disputed: bool) -> tuple[str, Any]:
@@ -36,30 +50,43 @@ def _detections(shot: Shot, conf: float, iou: float, kinds: list[str], _: bool) 
 
 def build(common: Common, tab: gr.Tab) -> None:
     new_photo = common.picker()
+    sized = gr.State(common.first)  # The visitor's photo at the size chosen here.
     style = hidden_block(photo_style(common.first.photo))
     first_panels, first_chart = _draw(common.first, FIRST_CONF, IOU, common.kinds, False)
     with gr.Row():
         common.conf.render()
         common.iou.render()
+        choices = [(name, side) for side, name in SIZES.items()]
+        size = gr.Dropdown(choices, value=INPUT_SIDE, label="Input size", filterable=False, min_width=200)
         only_disputed = gr.Checkbox(label="Only where the models disagree", info="Misses are dashed", min_width=280)
     panels = block(first_panels, elem_id="compare-panels")
     with gr.Row(equal_height=False):
         with gr.Column():
             kinds = gr.CheckboxGroup(common.kinds, value=common.kinds, label="Classes", show_select_all=True)
-            inputs = [common.shot, common.conf, common.iou, kinds, only_disputed]
+            inputs = [sized, common.conf, common.iou, kinds, only_disputed]
             with gr.Row():
                 common.downloads.button("Save picture", _picture, inputs)
                 common.downloads.button("Save JSON", _detections, inputs)
                 explain = gr.Button("Open in Explain", size="md", min_width=130)
         counts = chart(first_chart)
+    clip.build(common)
+
+    def arrive(shot: Shot, size: int, known: Shot, *rest: Any) -> tuple[Any, ...]:
+        if size != shot.size:
+            same = (known.photo, known.size) == (shot.photo, size)
+            shot = known if same else Shot(shot.photo, common.compute.call(_look, shot.photo, size), size)
+        return shot, str(photo_style(shot.photo)), *_draw(shot, *rest)
+
+    def subject(pick: dict[str, Any], shot: Shot, known: Shot) -> Subject:
+        if known.size == INPUT_SIDE or "box" not in pick:
+            return Subject(shot, shot.photo.key)
+        window, box = known.photo.window(known.size, np.array(pick["box"], float))
+        return Subject(common.shoot(window), shot.photo.key).at(pick | {"box": box})
 
     gr.on([control.change for control in inputs[1:]], _draw, inputs, [panels, counts], **QUICK)
+    outputs = [sized, style, panels, counts]
     for event in (*new_photo, tab.select):
-        event(
-            lambda shot, *rest: (str(photo_style(shot.photo)), *_draw(shot, *rest)),
-            inputs,
-            [style, panels, counts],
-            **QUICK,
-        )
+        event(arrive, [common.shot, size, *inputs], outputs, **QUICK)
+    size.input(arrive, [common.shot, size, *inputs], outputs, show_progress_on=panels, **SLOW)
     for event in (panels.click, explain.click):
-        common.explains(event, lambda _, shot: Subject(shot, shot.photo.key), [])
+        common.explains(event, subject, [sized])

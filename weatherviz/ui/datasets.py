@@ -1,6 +1,6 @@
 """Where the Evaluate tab's results come from: scoring a data set, or reopening a saved result."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,17 +9,21 @@ import gradio as gr
 
 from weatherviz.classes import parse_mapping
 from weatherviz.data.archive import MAX_UNPACKED_GB
+from weatherviz.data.dataset import Split
 from weatherviz.data.folder import ALL, SPLITS, Folder
 from weatherviz.data.reader import read_split
 from weatherviz.errors import InputError
 from weatherviz.evaluation.results import FILE, Results
 from weatherviz.evaluation.run import evaluation
 from weatherviz.evaluation.trial import Trial
+from weatherviz.inference.detector import Detector
+from weatherviz.ui import storage
 from weatherviz.ui.common import Common
 from weatherviz.ui.widgets import block, refusing, reporting
 from weatherviz.views.html import notes
+from weatherviz.work import Job
 
-MAX_UPLOAD_MB = 500
+MAX_IMAGES = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +35,10 @@ class Evaluated:
 
     def __deepcopy__(self, _: object) -> "Evaluated":
         return self
+
+
+def _evaluation(detectors: Sequence[Detector], split: Split, mapping: str) -> Job[Results]:
+    return evaluation(Trial(split, detectors, {}, parse_mapping(mapping)))
 
 
 def build(common: Common, evaluated: gr.State) -> list[Any]:
@@ -50,8 +58,9 @@ def build(common: Common, evaluated: gr.State) -> list[Any]:
                     label="Map classes", placeholder="rider=person, tricycle=motorcycle", max_lines=1, scale=2
                 )
             formats = "YOLO, Pascal VOC, COCO, VisDrone, ExDark or UAVDT"
+            limits = f"{storage.MAX_UPLOAD_MB} MB, {MAX_UNPACKED_GB} GB unpacked and {MAX_IMAGES:,} images"
             found = block(
-                notes([waiting, f"{formats}; up to {MAX_UPLOAD_MB} MB, and {MAX_UNPACKED_GB} GB unpacked."]),
+                notes([waiting, f"{formats}; up to {limits}."]),
                 elem_id="dataset-summary",
             )
             with gr.Row():
@@ -62,6 +71,8 @@ def build(common: Common, evaluated: gr.State) -> list[Any]:
     def trial(folder: Folder | None, split: str, mapping: str) -> Trial:
         if (folder := folder or common.data) is None:
             raise InputError("Upload a data set first.")
+        if not folder.root.exists():
+            raise InputError("That upload has expired; send it again.")
         return Trial(read_split(folder, split or None), common.detectors, {}, parse_mapping(mapping))
 
     def check(*values: Any) -> str:
@@ -74,13 +85,15 @@ def build(common: Common, evaluated: gr.State) -> list[Any]:
     def unpack(path: str) -> Iterator[Folder | None]:
         yield None  # If this zip is refused, Score must not run on the one before.
         with refusing():
-            yield Folder(Path(path))
+            if len((folder := Folder(Path(path), storage.new_folder())).images) > MAX_IMAGES:
+                raise InputError(f"{folder.name} has more than {MAX_IMAGES:,} images; use `weatherviz evaluate`.")
+        yield folder
 
     def score(*values: Any) -> Iterator[dict[Any, Any]]:
         with refusing():
             ready = trial(*values)
             yield {found: str(notes([ready.split.summary(), *ready.notes], "Ready to score"))}
-            results = yield from reporting(evaluation(ready), status)
+            results = yield from reporting(common.compute.job(_evaluation, ready.split, values[-1]), status)
         yield {evaluated: Evaluated(results, ready.split.folder), status: str(notes(["Done. The results are below."]))}
 
     def reopen(path: str, folder: Folder | None) -> Evaluated:

@@ -1,14 +1,18 @@
 """The Explain tab."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
 import gradio as gr
 
+from weatherviz.data.photo import Photo
+from weatherviz.inference.comparison import Run
+from weatherviz.inference.detector import Detector
 from weatherviz.options import DEPTHS, METHODS
 from weatherviz.ui.common import Common, Shot, Subject
-from weatherviz.ui.widgets import QUICK, SLOW, block, hidden_block, picked, refusing
+from weatherviz.ui.widgets import QUICK, SLOW, block, hidden_block, picked
 from weatherviz.views.blocks import blocks_html
 from weatherviz.views.heatmaps import Question, heatmap_panels, legend, question_at
 from weatherviz.views.html import notes
@@ -20,6 +24,18 @@ _ABOUT_IMAGE = (
     "this model missed; a click anywhere else finds the best candidate there."
 )
 _ABOUT_BOX = "Each map is for that model's best candidate for the chosen object, drawn in white."
+
+
+Answer = tuple[list[Panel], str]
+"""The heatmaps and, for a box, the HTML of what the papers' blocks did there."""
+
+
+def _answer(detectors: Sequence[Detector], photo: Photo, runs: list[Run], asked: Question) -> Answer:
+    panels = heatmap_panels(detectors, photo, runs, asked)
+    if asked.box is None:
+        return panels, ""
+    readings = [(own.title, own.explainer.inside(photo.seen, asked.box)) for own in detectors]
+    return panels, str(blocks_html(photo.seen, asked.box, readings))
 
 
 def _choice(label: str, names: dict[str, str]) -> gr.Dropdown:
@@ -42,16 +58,16 @@ def build(common: Common, tab: gr.Tab) -> None:
         whole = gr.Button("Back to the whole image", size="md", min_width=130)
         inputs = [common.subject, method, depth, kind, common.conf, common.iou]
 
-        def explained(subject: Subject, method: str, depth: str, kind: str, conf: float, iou: float) -> list[Panel]:
+        def explained(subject: Subject, method: str, depth: str, kind: str, conf: float, iou: float) -> Answer:
             asked = Question(
                 subject.box, (kind or None) if subject.box is None else subject.kind, method, depth, conf, iou
             )
-            with refusing():
-                return heatmap_panels(common.detectors, subject.shot.photo, subject.shot.select(conf, iou), asked)
+            photo = replace(subject.shot.photo, shown=subject.shot.photo.seen)
+            return common.compute.call(_answer, photo, subject.shot.select(conf, iou), asked)
 
         def save(opacity: float, subject: Subject, *rest: Any) -> tuple[str, bytes]:
             photo = subject.shot.photo
-            return f"{PurePath(photo.name).stem}.explain.jpg", picture(photo, explained(subject, *rest), opacity)
+            return f"{PurePath(photo.name).stem}.explain.jpg", picture(photo, explained(subject, *rest)[0], opacity)
 
         common.downloads.button("Save picture", save, [opacity, *inputs])
     inside = block(elem_id="explain-blocks")
@@ -59,11 +75,8 @@ def build(common: Common, tab: gr.Tab) -> None:
     def draw(subject: Subject, *rest: Any) -> tuple[Subject, str, str]:
         photo = subject.shot.photo
         about = notes([f"{photo.name}. {_ABOUT_IMAGE if subject.box is None else _ABOUT_BOX}"])
-        shown = str(panels_html(photo, explained(subject, *rest), focus=subject.box) + legend() + about)
-        if subject.box is None:
-            return subject, shown, ""
-        readings = [(own.title, own.explainer.inside(photo.seen, subject.box)) for own in common.detectors]
-        return subject, shown, str(blocks_html(photo.seen, subject.box, readings))
+        maps, readings = explained(subject, *rest)
+        return subject, str(panels_html(photo, maps, focus=subject.box) + legend() + about), readings
 
     def arrive(shot: Shot, subject: Subject, *rest: Any) -> tuple[Any, ...]:
         subject = subject if subject.under == shot.photo.key else Subject(shot, shot.photo.key)

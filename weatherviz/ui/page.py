@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import gradio as gr
+from starlette.responses import Response
+from starlette.routing import Route
 
 from weatherviz.data.folder import Folder
 from weatherviz.errors import InputError
@@ -12,13 +14,18 @@ from weatherviz.evaluation import results as stored
 from weatherviz.inference.detector import Detector
 from weatherviz.inference.weights import SHIPPED
 from weatherviz.robustness import sweep as sweeps
-from weatherviz.ui import compare, evaluate, explain, robustness, sweep
+from weatherviz.space import source_zip
+from weatherviz.training import studies
+from weatherviz.ui import api, compare, evaluate, explain, models, robustness, storage, sweep
 from weatherviz.ui.common import Common
-from weatherviz.ui.datasets import MAX_UPLOAD_MB, Evaluated
+from weatherviz.ui.compute import Gpu, in_process
+from weatherviz.ui.datasets import Evaluated
 from weatherviz.ui.widgets import block
 from weatherviz.views.html import STATIC, render
 
 MAX_QUEUE = 64
+MAX_VISITORS = 100
+"""The photos and results of this many are kept. Beyond that, whoever was idle longest starts afresh."""
 
 
 def _saved(folder: Path | None, name: str) -> Path:
@@ -34,15 +41,20 @@ def warm_up(detectors: Sequence[Detector]) -> None:
         _ = detector.explainer
 
 
-def build_page(detectors: list[Detector], data: Path | None = None, results: Path | None = None) -> gr.Blocks:
+def build_page(
+    detectors: list[Detector], data: Path | None = None, results: Path | None = None, gpu: Gpu = in_process
+) -> gr.Blocks:
     """The page, with a column for each detector. A folder of `results` takes the place of the shipped ones."""
-    if results and not any((results / name).is_file() for name in (stored.FILE, sweeps.FILE)):
-        raise InputError(f"{results} is not a folder from `weatherviz evaluate` or `weatherviz robustness`.")
+    if results and not any((results / name).is_file() for name in (stored.FILE, sweeps.FILE, studies.FILE)):
+        raise InputError(f"{results} is not a folder from `weatherviz evaluate`, `robustness` or `ablate`.")
     folder = Folder(data) if data else None
-    # Uploads are deleted within two hours.
-    with gr.Blocks(title="weatherviz", analytics_enabled=False, fill_width=True, delete_cache=(3600, 3600)) as page:
+    ablation = None
+    if (path := _saved(results, studies.FILE)).is_file():
+        ablation = stored.open_json(path, studies.FORMAT, studies.FORMAT_VERSION, "ablate")
+    storage.root()
+    with storage.UploadsOnly(title="weatherviz", analytics_enabled=False, fill_width=True) as page:
         block(render("header"))
-        common = Common(detectors, folder)
+        common = Common(detectors, folder, gpu)
         with gr.Tabs() as common.tabs:
             with gr.Tab("Compare", id="compare") as tab:
                 compare.build(common, tab)
@@ -53,8 +65,11 @@ def build_page(detectors: list[Detector], data: Path | None = None, results: Pat
             with gr.Tab("Robustness", id="robustness") as tab:
                 robustness.build(common, tab)
                 sweep.build(common, sweeps.open_sweep(_saved(results, sweeps.FILE)))
-    for handler in page.fns.values():
-        handler.api_visibility = "private"
+            with gr.Tab("Models", id="models"):
+                models.build(common, stored.Results.open(SHIPPED), ablation)
+        for handler in page.fns.values():
+            handler.api_visibility = "private"
+        api.build(common)
     return page.queue(max_size=MAX_QUEUE, default_concurrency_limit=4)
 
 
@@ -68,8 +83,10 @@ def launch(page: gr.Blocks, **options: Any) -> None:
         theme=theme.set(color_accent="#1a86d9", body_text_color_subdued="*neutral_500"),
         css_paths=[STATIC / "page.css"],
         head=f"<style>{(STATIC / 'style.css').read_text('utf-8')}</style>",
-        max_file_size=f"{MAX_UPLOAD_MB}mb",
-        footer_links=["gradio", "settings"],
+        max_file_size=f"{storage.MAX_UPLOAD_MB}mb",
+        state_session_capacity=MAX_VISITORS,
+        app_kwargs={"routes": [Route("/source.zip", lambda _: Response(source_zip(), media_type="application/zip"))]},
+        footer_links=["api", "gradio", "settings"],
         run_history=False,
         ssr_mode=False,
         prevent_thread_lock=True,

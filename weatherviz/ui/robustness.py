@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import PurePath
 from typing import Any
 
@@ -13,6 +14,7 @@ from weatherviz.data.weather import KINDS, MAX_SEVERITY, combine
 from weatherviz.inference.comparison import Run
 from weatherviz.robustness.survival import Survival, climb
 from weatherviz.ui.common import Common, Shot, Subject
+from weatherviz.ui.compute import CALL_SECONDS
 from weatherviz.ui.widgets import QUICK, SLOW, block, chart, picked, plotted, reporting
 from weatherviz.views.html import notes
 from weatherviz.views.panels import Panel, panels_html, photo_style
@@ -91,9 +93,10 @@ def _build_survival(common: Common, arrivals: list[Any], aerial: gr.Checkbox) ->
         shot: Shot, known: _Ladder | None, conf: float, iou: float, kind: str, aerial: bool
     ) -> Iterator[dict[Any, Any]]:
         if known is None or known.key != (shot.photo.key, kind, aerial):
-            rungs = yield from reporting(
-                climb(common.detectors, shot.photo.seen, shot.runs, kind, aerial=aerial), status
+            job = common.compute.job(
+                partial(climb, aerial=aerial), shot.photo.seen, shot.runs, kind, seconds=CALL_SECONDS
             )
+            rungs = yield from reporting(job, status)
             known = _Ladder((shot.photo.key, kind, aerial), rungs)
         yield {ladder: known, status: ""} | draw(shot, known, conf, iou)
 

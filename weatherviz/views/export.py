@@ -1,4 +1,4 @@
-"""The folders that `evaluate` and `robustness` write."""
+"""The folders that `evaluate`, `robustness` and `ablate` write."""
 
 import json
 import re
@@ -13,8 +13,9 @@ from weatherviz.evaluation.matching import Predictions
 from weatherviz.evaluation.trial import Trial
 from weatherviz.files import distinct_stems, json_bytes, replacing, write_files
 from weatherviz.robustness import sweep as sweeps
-from weatherviz.views.report import evaluation_report, sweep_report
-from weatherviz.views.sheets import evaluation_sheets, sweep_sheets
+from weatherviz.training import studies
+from weatherviz.views.report import ablation_report, evaluation_report, sweep_report
+from weatherviz.views.sheets import evaluation_sheets, sweep_sheets, to_csv
 
 
 def write_evaluation(results: stored.Results, trial: Trial, out: Path) -> None:
@@ -32,6 +33,16 @@ def write_sweep(sweep: dict[str, Any], out: Path) -> None:
     write_files(
         out, {sweeps.FILE: json_bytes(sweep), "robustness.html": sweep_report(sweep).encode()} | sweep_sheets(sweep)
     )
+
+
+def write_ablation(result: dict[str, Any], out: Path) -> None:
+    rows = [{"study": name} | row for name, own in result["studies"].items() for row in own]
+    rows += [
+        {"study": "seeds", "label": f"seed {own['seed']}", "model": studies.BASELINE} | own
+        for own in result["baseline_seeds"]
+    ]
+    sheet, report = to_csv(rows), ablation_report(result).encode()
+    write_files(out, {studies.FILE: json_bytes(result), "ablation.csv": sheet, "ablation.html": report})
 
 
 class _CocoIds:

@@ -3,7 +3,7 @@
 from weatherviz.views.html import Table, cells
 
 # Data set, source, then precision, recall, mAP50 and mAP50-95 of the baseline and of the paper's model.
-_REPORTED = {
+REPORTED = {
     ("DFA-YOLO", "YOLO11n"): (
         ("RTTS", "Table 5", (77.3, 62.8, 72.3, 48.0), (80.3, 67.3, 75.7, 50.8)),
         ("ExDark", "Table 6", (65.4, 50.8, 56.0, 34.4), (71.9, 53.6, 59.6, 36.4)),
@@ -18,7 +18,7 @@ _REPORTED = {
 
 def paper_tables() -> list[Table]:
     tables = []
-    for (model, baseline), studies in _REPORTED.items():
+    for (model, baseline), studies in REPORTED.items():
         head = cells("Data set", "Model", "Precision", "Recall", "mAP50", "mAP50-95", "Gain in mAP50", "In the paper")
         caption = "The paper's own figures, on other data and training. Only the gain can be set against ours."
         tables.append(Table(f"Published in the {model} paper", [head], caption=caption))

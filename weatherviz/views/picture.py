@@ -14,7 +14,7 @@ from weatherviz.views.panels import Mark, Panel
 
 PANEL_SIDE = 1280
 OPACITY = 0.6
-_GAP, _HEADER, _LEGEND, _MIN_WIDTH = 12, 78, 44, 640
+_GAP, _HEADER, _LEGEND, _MIN_WIDTH = 12, 78, 44, 420
 _BACKGROUND = "#10151f"
 
 
@@ -30,18 +30,28 @@ def _tag(text: str, colour: str) -> Image.Image:
     return tag
 
 
+@functools.lru_cache(maxsize=64)
+def _header(title: str, note: str, width: int) -> Image.Image:
+    header = Image.new("RGB", (width, _HEADER), _BACKGROUND)
+    ImageDraw.Draw(header).text((0, 8), title, "white", _font(30))
+    ImageDraw.Draw(header).text((0, 47), note.replace("·", "|"), "#aab4c5", _font(20))
+    return header
+
+
 def picture(photo: Photo, panels: Sequence[Panel], opacity: float = OPACITY) -> bytes:
     """A JPEG of the panels in a row, with a colour legend if they have heatmaps."""
-    width, height = fit(photo.size_wh, PANEL_SIDE)
+    return encode_jpeg(np.asarray(draw_sheet(photo, panels, PANEL_SIDE, opacity)))
+
+
+def draw_sheet(photo: Photo, panels: Sequence[Panel], panel_side: int, opacity: float = OPACITY) -> Image.Image:
+    width, height = fit(photo.size_wh, panel_side)
     shown = Image.fromarray(resize(photo.shown, (width, height)))
-    step, legend = max(width, _MIN_WIDTH) + _GAP, any(panel.overlay is not None for panel in panels)
+    step, legend = max(width, panel_side // 2, _MIN_WIDTH) + _GAP, any(panel.overlay is not None for panel in panels)
     sheet = Image.new("RGB", (len(panels) * step + _GAP, _HEADER + height + (_LEGEND if legend else _GAP)), _BACKGROUND)
     draw = ImageDraw.Draw(sheet)
     for position, panel in enumerate(panels):
         left = _GAP + position * step
-        draw.rectangle((left, 0, left + step, _HEADER), _BACKGROUND)  # Over any text that ran on from the left.
-        draw.text((left, 8), panel.title, "white", _font(30))
-        draw.text((left, 47), panel.note.replace("·", "|"), "#aab4c5", _font(20))
+        sheet.paste(_header(panel.title, panel.note, step), (left, 0))
         sheet.paste(
             _draw_panel(shown, panel, np.divide((width, height) * 2, photo.seen_wh * 2), opacity), (left, _HEADER)
         )
@@ -50,7 +60,7 @@ def picture(photo: Photo, panels: Sequence[Panel], opacity: float = OPACITY) -> 
         sheet.paste(Image.fromarray(heat_colours(np.tile(np.linspace(0, 1, 256), (20, 1)))), (_GAP + 30, top))
         draw.text((_GAP + 8, top - 2), "0", "white", _font(20))
         draw.text((_GAP + 296, top - 2), "the map's peak", "white", _font(20))
-    return encode_jpeg(np.asarray(sheet))
+    return sheet
 
 
 def _draw_panel(shown: Image.Image, panel: Panel, scale: np.ndarray, opacity: float) -> Image.Image:

@@ -9,6 +9,7 @@ from plotly.offline import get_plotlyjs
 
 from weatherviz.evaluation.results import Results
 from weatherviz.options import CONF
+from weatherviz.views.ablation import ablation_html
 from weatherviz.views.charts import Figure
 from weatherviz.views.curves import errors_chart, f1_chart, pr_chart
 from weatherviz.views.html import STATIC, notes, render
@@ -21,16 +22,13 @@ def _charts(figures: Sequence[Figure]) -> Markup:
     return render("charts", charts=[Markup(plotly.io.to_html(figure, **options)) for figure in figures])
 
 
-def _page(title: str, content: dict[str, Any], sections: Sequence[Markup]) -> str:
-    css, source = Markup((STATIC / "style.css").read_text("utf-8")), notes([content["description"], *content["notes"]])
-    return render(
-        "report",
-        title=f"{title}: {content['dataset']}",
-        source=source,
-        sections=sections,
-        css=css,
-        plotly=Markup(get_plotlyjs()),
-    )
+def _page(title: str, source: Sequence[str], sections: Sequence[Markup], *, charts: bool = True) -> str:
+    css, plotly = Markup((STATIC / "style.css").read_text("utf-8")), Markup(get_plotlyjs() if charts else "")
+    return render("report", title=title, source=notes(source), sections=sections, css=css, plotly=plotly)
+
+
+def _page_on(title: str, content: dict[str, Any], sections: Sequence[Markup]) -> str:
+    return _page(f"{title}: {content['dataset']}", [content["description"], *content["notes"]], sections)
 
 
 def evaluation_report(results: Results, conf: float = CONF) -> str:
@@ -45,7 +43,7 @@ def evaluation_report(results: Results, conf: float = CONF) -> str:
         confusion_html(results, outcomes, conf),
         _charts([pr_chart(results, 0, class_id) for class_id in labelled]),
     ]
-    return _page("Evaluation", results.metrics, sections)
+    return _page_on("Evaluation", results.metrics, sections)
 
 
 def sweep_report(sweep: dict[str, Any]) -> str:
@@ -55,4 +53,8 @@ def sweep_report(sweep: dict[str, Any]) -> str:
         _charts([sweep_chart(sweep, kind) for kind in sweep["kinds"]]),
         render("charts", charts=[sweep_table(sweep, measure).html() for measure in measures(sweep)]),
     ]
-    return _page("Robustness", sweep, sections)
+    return _page_on("Robustness", sweep, sections)
+
+
+def ablation_report(result: dict[str, Any]) -> str:
+    return _page("The papers' studies", [], [ablation_html(result)], charts=False)

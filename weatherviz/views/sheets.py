@@ -14,13 +14,13 @@ from weatherviz.options import CONF
 Row = dict[str, Any]
 
 
-def _as_text(value: Any) -> Any:
+def as_text(value: Any) -> Any:
     """A spreadsheet would run text that starts like a formula, so such text gets a leading apostrophe."""
     return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
 
 
 def to_csv(rows: Iterable[Row]) -> bytes:
-    table = pd.DataFrame({key: _as_text(value) for key, value in row.items()} for row in rows)
+    table = pd.DataFrame({key: as_text(value) for key, value in row.items()} for row in rows)
     return table.to_csv(index=False, float_format="%.6g", lineterminator="\n").encode()
 
 

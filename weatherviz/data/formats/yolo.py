@@ -35,7 +35,7 @@ def read(folder: Folder, split: str) -> Listing | None:
         return None
     names, config = _parse_config(folder.text(file), file)
     listing = Listing("YOLO", names, fractional=True)
-    hints = next((value for key, value in config.items() if key.isalpha() and split_named_in(key) == split), [])
+    hints: object = next((value for key, value in config.items() if key.isalpha() and split_named_in(key) == split), [])
     places = [place for place in (hints if isinstance(hints, list) else [hints]) if isinstance(place, str)]
     images = [image for place in places for image in _images_at(listing, folder, place, file.parent)]
     return _add_labels(listing, folder, images or in_split(folder.images, split))

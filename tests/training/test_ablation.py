@@ -1,0 +1,61 @@
+import json
+import shutil
+from dataclasses import replace
+
+import pytest
+
+from weatherviz.cli import main
+from weatherviz.inference.detector import load
+from weatherviz.training import ablation, recipes
+from weatherviz.training.studies import STUDIES
+from weatherviz.training.trainer import Trainer
+from weatherviz.views.ablation import ablation_html
+
+
+@pytest.fixture
+def command(street_dataset, tmp_path, monkeypatch):
+    monkeypatch.setattr("weatherviz.cli.training_options._keep_freed_memory", lambda: None)
+    monkeypatch.setitem(recipes.RECIPES, "fast", replace(recipes.RECIPES["fast"], sizes=(64,), final_sizes=(64,)))
+    monkeypatch.setattr(ablation, "load", lambda *args: load(*args).at(160))
+    data = shutil.copytree(street_dataset, tmp_path / "data")
+    for kind in ("images", "labels"):
+        shutil.copytree(data / kind / "test", data / kind / "train")
+    with (data / "data.yaml").open("a") as file:
+        file.write("\ntrain: images/train\n")
+    return ["ablate", str(data), "--crops=2", "--batch=2", "--seeds=2", f"--out={tmp_path / 'out'}"]
+
+
+def test_every_study_runs_and_a_repeat_trains_nothing(command, tmp_path, monkeypatch):
+    assert main([*command, "--study=all"]) == 0
+    result = json.loads((tmp_path / "out/ablation.json").read_text())
+    rows = {(name, row["label"]): row for name, own in result["studies"].items() for row in own}
+    assert len(rows) == sum(len(study.rows) for study in STUDIES.values())
+    assert all(0 <= row["map50"] <= 1 for row in rows.values())
+    assert len({row["parameters"] for row in result["studies"]["fgcv-necks"]}) == 5
+    assert [own["seed"] for own in result["baseline_seeds"]] == [0, 1]
+    assert len(list((tmp_path / "out").glob("*/weights.safetensors"))) == 29
+    assert "BiFPN + P2" in (tmp_path / "out/ablation.html").read_text()
+    monkeypatch.setattr(Trainer, "learn", None)
+    assert main([*command, "--study=apconv-layers"]) == 0
+    again = json.loads((tmp_path / "out/ablation.json").read_text())
+    assert again["studies"]["apconv-layers"] == result["studies"]["apconv-layers"]
+
+
+def test_scoring_on_the_training_images_is_refused(command, capsys):
+    assert main([*command, "--split=train"]) == 1
+    assert "apart from the images that it trains on" in capsys.readouterr().err
+
+
+def test_a_gain_within_the_seeds_spread_is_called_noise():
+    def row(score):
+        return {"label": "row", "map50": score, "map50_95": score / 2, "parameters": 1e6}
+
+    html = ablation_html(
+        {
+            "settings": {"crops": 1, "recipe": "fast", "scale": "n"},
+            "description": "",
+            "baseline_seeds": [row(0.2), row(0.21)],
+            "studies": {"fgcv-necks": [row(0.2), row(0.205), row(0.25), {"label": "late"}, row(0.1)]},
+        }
+    )
+    assert ("+0.5, within noise" in html, "+5.0, within" in html, "not run yet" in html) == (True, False, True)
