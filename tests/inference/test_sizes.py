@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from weatherviz import Detections, InputError
 from weatherviz.data.photo import Photo
 from weatherviz.inference.comparison import run_photo
+from weatherviz.inference.shapes import Shapes
 from weatherviz.inference.tiles import OVERLAP, in_tiles, starts
 
 
@@ -60,3 +61,11 @@ def test_a_window_shows_its_box(size, left):
     assert max(window.size_wh) == 640
     np.testing.assert_allclose(white_rectangles(window.seen).xyxy, [box], atol=2)
     assert box[2] - box[0] == pytest.approx(100 * min(size / 1600, 1), abs=2)
+
+
+def test_only_the_most_recent_shapes_are_kept():
+    shapes, built = Shapes(), []
+    shapes.limit = 2
+    for side in (1, 2, 1, 3, 1, 2):
+        assert shapes.get((side, side), lambda shape: built.append(shape[0]) or shape) == (side, side)
+    assert built == [1, 2, 3, 2]

@@ -14,7 +14,7 @@ from weatherviz.views.ablation import ablation_html
 
 @pytest.fixture
 def command(street_dataset, tmp_path, monkeypatch):
-    monkeypatch.setattr("weatherviz.cli.training_options._keep_freed_memory", lambda: None)
+    monkeypatch.setattr("weatherviz.heap.keep_freed_memory", lambda: None)
     monkeypatch.setitem(recipes.RECIPES, "fast", replace(recipes.RECIPES["fast"], sizes=(64,), final_sizes=(64,)))
     monkeypatch.setattr(ablation, "load", lambda *args: load(*args).at(160))
     data = shutil.copytree(street_dataset, tmp_path / "data")

@@ -98,7 +98,7 @@ def test_a_killed_run_resumes_to_the_same_weights(squares, tmp_path, monkeypatch
 
 @pytest.mark.usefixtures("_small_crops")
 def test_the_command_fine_tunes_shipped_weights_for_other_classes(squares, tmp_path, street, monkeypatch):
-    monkeypatch.setattr("weatherviz.cli.training_options._keep_freed_memory", lambda: None)
+    monkeypatch.setattr("weatherviz.heap.keep_freed_memory", lambda: None)
     options = [
         "--model",
         "yolo11",

@@ -1,10 +1,9 @@
 """What `train` and `ablate` share."""
 
-import ctypes
-import platform
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from weatherviz import heap
 from weatherviz.cli.arguments import add_device, within
 from weatherviz.models import SCALES
 from weatherviz.training.recipes import RECIPES, Settings
@@ -38,12 +37,4 @@ def prepare_process(args: Namespace) -> None:
 
     if args.threads:
         torch.set_num_threads(args.threads)
-    _keep_freed_memory()
-
-
-def _keep_freed_memory() -> None:
-    """Stop glibc from returning each large tensor to the system: faulting it back in costs a tenth of a step."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_max = -1, -4
-        ctypes.CDLL(None).mallopt(trim_threshold, -1)
-        ctypes.CDLL(None).mallopt(mmap_max, 0)
+    heap.keep_freed_memory()

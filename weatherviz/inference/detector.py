@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ from weatherviz.errors import InputError
 from weatherviz.hardware import choose_device
 from weatherviz.inference.detections import MAX_CANDIDATES, Detections, Suppression, sigmoid
 from weatherviz.inference.letterbox import Letterbox
+from weatherviz.inference.shapes import Shapes
 from weatherviz.inference.tiles import in_tiles
 from weatherviz.inference.weights import ModelFile, Weights
 from weatherviz.models import MODELS
@@ -32,6 +33,7 @@ class Backend(Protocol):
 
     device: str
     parallel: int
+    shapes: Shapes[Any]
 
     def for_many(self) -> "Backend":
         """A back end that gets through more images when called from several threads, though each takes longer."""
@@ -107,6 +109,10 @@ class Detector:
         if self.tiled and max(size_wh) > INPUT_SIDE:
             tile_wh = np.minimum(fit(size_wh, min(self.size, max(size_wh))), INPUT_SIDE).tolist()
             self._backend.prepare(self._letterbox(tile_wh).canvas_wh)
+
+    def keep_shapes(self, count: int) -> None:
+        """Bound the memory: forget all but this many of the most recently used input shapes."""
+        self._backend.shapes.limit = count
 
     def at(self, size: int | None = None, *, tiled: bool = False) -> "Detector":
         """The same model, detecting at another size. Heatmaps stay at 640.

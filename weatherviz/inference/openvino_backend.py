@@ -15,6 +15,7 @@ import numpy as np
 
 from weatherviz.data.images import Pixels
 from weatherviz.files import cache_folder, digest, replacing, source_digest
+from weatherviz.inference.shapes import Shapes
 from weatherviz.inference.weights import ModelFile
 from weatherviz.options import PARALLEL_IMAGES
 
@@ -40,20 +41,16 @@ class OpenVINOBackend:
         self._graph = _cached_graph(weights)
         # One image at a time fills every core, so callers take turns.
         self._streams = 1
-        self._idle: dict[tuple[int, int], SimpleQueue[ov.InferRequest]] = {}
-        self._compiling = threading.Lock()
+        self.shapes = Shapes[SimpleQueue[ov.InferRequest]]()
 
     def for_many(self) -> "OpenVINOBackend":
         other = copy.copy(self)
-        other._streams, other._idle = min(_core.get_property("CPU", "RANGE_FOR_STREAMS")[1], PARALLEL_IMAGES), {}
-        other._compiling = threading.Lock()
+        other._streams = min(_core.get_property("CPU", "RANGE_FOR_STREAMS")[1], PARALLEL_IMAGES)
+        other.shapes = Shapes()
         return other
 
     def prepare(self, canvas_wh: tuple[int, int]) -> SimpleQueue[ov.InferRequest]:
-        if canvas_wh not in self._idle:
-            with self._compiling:
-                self._idle[canvas_wh] = self._idle.get(canvas_wh) or self._compile(canvas_wh)
-        return self._idle[canvas_wh]
+        return self.shapes.get(canvas_wh, self._compile)
 
     def _compile(self, canvas_wh: tuple[int, int]) -> SimpleQueue[ov.InferRequest]:
         # A fixed shape runs an eighth faster than a dynamic one, and DSA's sampling needs it.

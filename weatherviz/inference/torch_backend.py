@@ -14,6 +14,7 @@ from weatherviz.data.images import Pixels
 from weatherviz.inference.batching import Batcher
 from weatherviz.inference.detections import MAX_CANDIDATES, Suppression
 from weatherviz.inference.proposals import DenseProposer
+from weatherviz.inference.shapes import Shapes
 from weatherviz.inference.weights import ModelFile
 from weatherviz.options import PARALLEL_IMAGES
 
@@ -39,8 +40,7 @@ class TorchBackend:
         self._proposer = proposer.to(
             self._where, torch.float32 if cpu else torch.half, memory_format=torch.channels_last
         )
-        self._singles: dict[tuple[int, int], Callable[[Tensor], Outputs]] = {}
-        self._lock = threading.Lock()
+        self.shapes = Shapes[Callable[[Tensor], Outputs]]()
         self._batcher: Batcher[Outputs] | None = None
 
     def for_many(self) -> "TorchBackend":
@@ -48,23 +48,23 @@ class TorchBackend:
         other._batcher = Batcher(self._run_batch, self.parallel, torch.OutOfMemoryError)
         return other
 
-    @torch.inference_mode()
     def prepare(self, canvas_wh: tuple[int, int]) -> None:
-        with self._lock:
-            if self._batcher is None and canvas_wh not in self._singles:
-                blank = torch.zeros(1, canvas_wh[1], canvas_wh[0], 3, dtype=torch.uint8, device=self._where)
-                self._proposer(blank)
-                self._singles[canvas_wh] = _graphed(self._proposer, blank) if blank.is_cuda else self._proposer
+        if self._batcher is None:
+            self.shapes.get(canvas_wh, self._compile)
+
+    @torch.inference_mode()
+    def _compile(self, canvas_wh: tuple[int, int]) -> Callable[[Tensor], Outputs]:
+        blank = torch.zeros(1, canvas_wh[1], canvas_wh[0], 3, dtype=torch.uint8, device=self._where)
+        self._proposer(blank)
+        return _graphed(self._proposer, blank) if blank.is_cuda else self._proposer
 
     def _run_batch(self, canvases: list[Pixels]) -> list[Outputs]:
         centres, distances, logits = self._proposer(torch.from_numpy(np.stack(canvases)).to(self._where))
         return [(centres, *own) for own in zip(distances, logits, strict=True)]
 
     def _run_single(self, canvas: Pixels) -> Outputs:
-        self.prepare(canvas_wh := (canvas.shape[1], canvas.shape[0]))
-        pixels = torch.from_numpy(canvas[None]).to(self._where)
-        with self._lock:
-            centres, distances, logits = self._singles[canvas_wh](pixels)
+        run = self.shapes.get((canvas.shape[1], canvas.shape[0]), self._compile)
+        centres, distances, logits = run(torch.from_numpy(canvas[None]).to(self._where))
         return centres, distances[0], logits[0]
 
     @torch.inference_mode()
@@ -82,7 +82,7 @@ class TorchBackend:
 
 def _graphed(proposer: DenseProposer, pixels: Tensor) -> Callable[[Tensor], Outputs]:
     """The proposer as one CUDA graph for this shape: a small network's time otherwise goes into launching kernels."""
-    graph = torch.cuda.CUDAGraph()
+    graph, turn = torch.cuda.CUDAGraph(), threading.Lock()
     with _capturing, torch.cuda.device(pixels.device):
         stream = torch.cuda.Stream()
         stream.wait_stream(torch.cuda.current_stream())
@@ -95,8 +95,9 @@ def _graphed(proposer: DenseProposer, pixels: Tensor) -> Callable[[Tensor], Outp
             return proposer
 
     def replay(new_pixels: Tensor) -> Outputs:
-        pixels.copy_(new_pixels)
-        graph.replay()
-        return outputs[0].clone(), outputs[1].clone(), outputs[2].clone()
+        with turn, torch.cuda.device(pixels.device):
+            pixels.copy_(new_pixels)
+            graph.replay()
+            return outputs[0].clone(), outputs[1].clone(), outputs[2].clone()
 
     return replay

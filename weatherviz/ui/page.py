@@ -24,12 +24,24 @@ from weatherviz.ui.widgets import block
 from weatherviz.views.html import STATIC, render
 
 MAX_QUEUE = 64
-MAX_VISITORS = 100
+MAX_VISITORS = 64
 """The photos and results of this many are kept. Beyond that, whoever was idle longest starts afresh."""
+
+MAX_DEPARTED = 6
+"""Of these, so many may have lost their connection, as a phone does in the background."""
 
 
 def _saved(folder: Path | None, name: str) -> Path:
     return folder / name if folder and (folder / name).is_file() else SHIPPED / name
+
+
+def _forget_departed(page: gr.Blocks) -> None:
+    """Gradio would keep every closed page's photos for an hour."""
+    holder = page.state_holder
+    with holder.lock:
+        for key in [key for key, own in holder.session_data.copy().items() if own.is_closed][:-MAX_DEPARTED]:
+            del holder.session_data[key]
+            holder.time_last_used.pop(key, None)
 
 
 def warm_up(detectors: Sequence[Detector]) -> None:
@@ -67,6 +79,7 @@ def build_page(
                 sweep.build(common, sweeps.open_sweep(_saved(results, sweeps.FILE)))
             with gr.Tab("Models", id="models"):
                 models.build(common, stored.Results.open(SHIPPED), ablation)
+        page.unload(lambda: _forget_departed(page))
         for handler in page.fns.values():
             handler.api_visibility = "private"
         api.build(common)
