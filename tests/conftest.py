@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import hypothesis
@@ -18,6 +19,22 @@ hypothesis.settings.load_profile("seeded")
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache(tmp_path_factory):
     os.environ["WEATHERVIZ_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_outside_host():
+    """Whatever the tests made the app do, it looked up and connected to nothing but this machine."""
+    hosts = set()
+
+    def listen(event, args):
+        if event in ("socket.getaddrinfo", "socket.gethostbyname"):
+            hosts.add(args[0])
+        elif event == "socket.connect" and isinstance(args[1], tuple):
+            hosts.add(args[1][0])
+
+    sys.addaudithook(listen)
+    yield
+    assert hosts <= {"127.0.0.1", b"127.0.0.1", "localhost", "::1"}
 
 
 @pytest.fixture(scope="session")

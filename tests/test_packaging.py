@@ -1,4 +1,4 @@
-"""The wheel and the Space, run from other folders. `benchmarks/clean_install.py` does so in new environments."""
+"""The wheel and the Space, run from other folders. `test_clean_install.py` does so in a new environment."""
 
 import json
 import os

@@ -5,12 +5,16 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from weatherviz.errors import InputError
+from weatherviz.hardware import core_limit
 
 # Left alone, these libraries send analytics, and Ultralytics installs packages while it runs.
 os.environ.setdefault("YOLO_OFFLINE", "true")
 os.environ.setdefault("YOLO_AUTOINSTALL", "false")
 os.environ.setdefault("GRADIO_ANALYTICS_ENABLED", "false")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+if _cores := core_limit():
+    os.environ.setdefault("OMP_NUM_THREADS", str(_cores))
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", str(_cores))
 
 if TYPE_CHECKING:
     from weatherviz.data.weather import combine, degrade

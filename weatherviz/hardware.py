@@ -1,6 +1,7 @@
 """What this machine can do."""
 
 import ctypes
+import os
 import re
 import sys
 from typing import TYPE_CHECKING
@@ -9,6 +10,12 @@ from weatherviz.errors import InputError
 
 if TYPE_CHECKING:
     import torch
+
+
+def core_limit() -> int:
+    """The cores that a Space may use, though it sees all of its host's. Elsewhere 0, for no limit."""
+    cores = os.environ.get("CPU_CORES", "")
+    return int(cores) if cores.isdecimal() and os.environ.get("SPACE_ID") else 0
 
 
 def has_cuda() -> bool:

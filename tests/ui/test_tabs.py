@@ -62,10 +62,10 @@ def test_the_models_tab_sets_each_claim_beside_the_measured_gain(visit):
     page, slices = visit("Models"), Results.open(SHIPPED).metrics["slices"]
     (dawn,) = (part["models"] for part in slices if part["value"] == "dawn")
     gain = 100 * (dawn["dfa-yolo"]["map50"] - dawn["yolo11"]["map50"])
-    cells = page.locator("#models-claims tbody tr").first.locator("td")
+    cells = page.locator("#models-claims tbody tr").nth(1).locator("td")
     expect(cells).to_contain_text(["DFA-YOLO", "RTTS", "+3.4", "dawn", f"{gain:+.1f}"])
     expect(page.locator("#models-table tbody tr")).to_have_count(3)
-    expect(page.locator(".js-plotly-plot:visible")).to_have_count(2)
+    expect(page.locator(".js-plotly-plot:visible .scatterlayer .trace")).to_have_count(6)
 
 
 def test_a_click_on_a_box_explains_it(visit):

@@ -1,6 +1,7 @@
 """The command line. Commands import what they need only when they run, so `--help` is instant."""
 
 import io
+import re
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
@@ -43,6 +44,12 @@ def main(argv: Sequence[str] | None = None) -> int:
             return args.command.run(args)
     except (InputError, OSError) as error:
         print(f"weatherviz: {error}", file=sys.stderr)
+        return 1
+    except ImportError as error:
+        if not re.search("libGL|libgthread|libglib|libxcb", str(error)):
+            raise
+        fix = "pip install --force-reinstall --no-deps opencv-python-headless"
+        print(f"weatherviz: this OpenCV needs desktop libraries ({error}). On a server, run: {fix}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

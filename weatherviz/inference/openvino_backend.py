@@ -15,6 +15,7 @@ import numpy as np
 
 from weatherviz.data.images import Pixels
 from weatherviz.files import cache_folder, digest, replacing, source_digest
+from weatherviz.hardware import core_limit
 from weatherviz.inference.shapes import Shapes
 from weatherviz.inference.weights import ModelFile
 from weatherviz.options import PARALLEL_IMAGES
@@ -45,7 +46,7 @@ class OpenVINOBackend:
 
     def for_many(self) -> "OpenVINOBackend":
         other = copy.copy(self)
-        other._streams = min(_core.get_property("CPU", "RANGE_FOR_STREAMS")[1], PARALLEL_IMAGES)
+        other._streams = min(core_limit() or _core.get_property("CPU", "RANGE_FOR_STREAMS")[1], PARALLEL_IMAGES)
         other.shapes = Shapes()
         return other
 
@@ -59,6 +60,7 @@ class OpenVINOBackend:
         # Pinned threads would crowd every process onto the same cores.
         config = {
             "NUM_STREAMS": self._streams,
+            "INFERENCE_NUM_THREADS": core_limit(),
             "INFERENCE_PRECISION_HINT": self._precision,
             "ENABLE_CPU_PINNING": False,
         }

@@ -93,7 +93,9 @@ def launch(page: gr.Blocks, **options: Any) -> None:
         primary_hue="sky", neutral_hue="slate", radius_size="lg", font=fonts, font_mono=["monospace"]
     )
     page.launch(
-        theme=theme.set(color_accent="#1a86d9", body_text_color_subdued="*neutral_500"),
+        theme=theme.set(
+            color_accent="#1a86d9", body_text_color_subdued="*neutral_500", checkbox_border_color_dark="*neutral_500"
+        ),
         css_paths=[STATIC / "page.css"],
         head=f"<style>{(STATIC / 'style.css').read_text('utf-8')}</style>",
         max_file_size=f"{storage.MAX_UPLOAD_MB}mb",

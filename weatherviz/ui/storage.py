@@ -54,7 +54,7 @@ def tidy(folder: Path) -> None:
     for entry in sorted(folder.iterdir(), key=os.path.getmtime, reverse=True):
         stored += sum(file.stat().st_size for file in entry.rglob("*"))
         if stored > MAX_STORED_GB * 1e9 or time.time() - entry.stat().st_mtime > 3600 * MAX_AGE_HOURS:
-            shutil.rmtree(entry, ignore_errors=True)
+            shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
 
 
 def _check_upload(file: dict[str, Any]) -> None:

@@ -22,8 +22,9 @@ _ABOUT = {
     "dfa-yolo": "Deformable spatial attention in the backbone, multi-scale fusion in the neck, SWAWIoU loss",
     "fgcv-det": "Wavelet and pinwheel downsampling, state mixers, a weighted grid neck, heads at strides 4, 8 and 16",
 }
-# Where a paper measured a gain, and the slice of weather6 that is most like it.
-_NEAREST = {"RTTS": ("source", "dawn"), "CWHVD": ("", "all images"), "VisDrone2019": ("source", "visdrone")}
+_ALL = ("", "all images")
+# Where a paper measured a gain, and the slices of weather6 to set against it.
+_SLICES = {"RTTS": [_ALL, ("source", "dawn")], "CWHVD": [_ALL], "VisDrone2019": [("source", "visdrone")]}
 
 
 def _stages(detector: Detector) -> list[dict[str, Any]]:
@@ -31,9 +32,10 @@ def _stages(detector: Detector) -> list[dict[str, Any]]:
 
 
 def model_table(detectors: Sequence[Detector], shipped: Results) -> Table:
-    head = cells("Model", "Architecture", "Parameters (M)", "GFLOPs", "Latency (ms)", "Training crops")
+    figures = cells("Parameters (M)", "GFLOPs", "Latency (ms)", "Training crops")
+    head = [Cell("Model"), Cell("Architecture", style="prose"), *figures]
     device = shipped.metrics["models"][shipped.metrics["baseline"]]["device"]
-    table = Table("The models", [head], caption=f"Latency was measured with the shipped results: {device}, two cores.")
+    table = Table("The models", [head], caption=f"Latency is from the shipped results, on {device}.")
     for title, detector in zip(model_cells(own.title for own in detectors), detectors, strict=True):
         facts, crops = shipped.metrics["models"].get(detector.name), sum(own["crops"] for own in _stages(detector))
         costs = (
@@ -59,9 +61,10 @@ def claims_table(shipped: Results) -> Table:
     table = Table("Claimed and measured", [head], caption=caption)
     names = {model.title: name for name, model in MODELS.items()}
     slices = {(part["column"], part["value"]): part for part in metrics["slices"]}
-    for (title, _), studies in REPORTED.items():
-        for dataset, _, before, after in (own for own in studies if own[0] in _NEAREST):
-            part, claimed = slices[_NEAREST[dataset]], (after[2] - before[2]) / 100
+    published = [(title, *study) for (title, _), studies in REPORTED.items() for study in studies]
+    for title, dataset, _, before, after in published:
+        for part in map(slices.__getitem__, _SLICES.get(dataset, [])):
+            claimed = (after[2] - before[2]) / 100
             own = part["models"][names[title]]
             gain, bounds = own["map50"] - part["models"][metrics["baseline"]]["map50"], own["gain_intervals"]["map50"]
             ours = f"{metrics['dataset']}: {part['value']}", signed(gain), " to ".join(map(signed, bounds))
