@@ -43,7 +43,7 @@ def _inputs(paths: Sequence[Path], suffixes: set[str]) -> list[Path]:
     found: dict[Path, Path] = {}
     for path in paths:
         for file in find_files(path) if path.is_dir() else [path]:
-            if file == path or (file.suffix.lower() in suffixes and not file.stem.endswith(".compare")):
+            if file == path or (file.suffix.lower() in suffixes and not file.name.endswith((ENDING, ".compare.mp4"))):
                 found.setdefault(file.resolve(), file)
     if not found:
         raise InputError(f"There are no images or clips in {', '.join(map(str, paths))}.")
