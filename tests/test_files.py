@@ -26,3 +26,5 @@ write_files(pathlib.Path(), dict(a=b"new", b=bytes(5000)))
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
     assert b"File too large" in done.stderr or done.returncode == -signal.SIGXFSZ
     assert {path.name: path.read_bytes() for path in find_files(tmp_path)} == {"a": b"old", "b": b"old"}
+    if on_full_disk == "SIG_IGN":  # Only a killed process may leave a scratch file.
+        assert {path.name for path in tmp_path.iterdir()} == {"a", "b"}
