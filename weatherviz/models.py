@@ -52,6 +52,7 @@ _SWITCHES = ("dsa", "hmfm", "hd", "cwg", "bifpn", "p2")
 _PLACED = {"fewt": (1,), "apconv": (0, 3, 5, 7)}
 PARTS = (*_SWITCHES, *_PLACED, *BOX_LOSSES)
 
+BASELINE = "yolo11"
 MODELS = {
     "yolo11": Model("YOLO11", ()),
     "dfa-yolo": Model("DFA-YOLO", ("dsa", "hmfm", "swawiou")),

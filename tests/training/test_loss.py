@@ -1,11 +1,16 @@
 import math
+from types import SimpleNamespace
 
 import pytest
 import torch
+from ultralytics.utils.loss import v8DetectionLoss
 
-from weatherviz.models import BOX_LOSSES
+from weatherviz.models import BOX_LOSSES, Architecture
+from weatherviz.nets.network import Network
 from weatherviz.training.box_losses import Pairs, SWAWIoU, box_loss
+from weatherviz.training.loss import DetectionLoss
 from weatherviz.training.muon import orthogonalise
+from weatherviz.training.recipes import RECIPES
 
 
 def pairs(predicted, target):
@@ -50,3 +55,29 @@ def test_a_loss_is_zero_and_smooth_at_a_perfect_box(name):
 def test_muon_evens_out_singular_values(shape):
     values = torch.linalg.svdvals(orthogonalise(torch.randn(shape, generator=torch.Generator().manual_seed(0)) * 50))
     assert 0.6 < values.min() <= values.max() < 1.25
+
+
+@pytest.fixture
+def untrained():
+    torch.manual_seed(0)
+    network = Network(Architecture(), 2)
+    return network, network(torch.rand(2, 3, 256, 256))
+
+
+def test_the_plain_loss_is_that_of_ultralytics(untrained):
+    network, output = untrained
+    targets = torch.tensor([[0, 1, 0.5, 0.5, 0.6, 0.7], [1, 0, 0.2, 0.3, 0.1, 0.05], [1, 1, 0.7, 0.6, 0.3, 0.2]])
+    gains = SimpleNamespace(box=7.5, cls=0.5, dfl=1.5)
+    stock = v8DetectionLoss(SimpleNamespace(parameters=network.parameters, args=gains, model=[network.head]))
+    expected, _ = stock(output, {"batch_idx": targets[:, 0], "cls": targets[:, 1], "bboxes": targets[:, 2:]})
+    torch.testing.assert_close(DetectionLoss(network, "ciou", RECIPES["fast"])(output, targets), expected)
+
+
+@pytest.mark.parametrize(("recipe", "side", "taught"), [("fast", 128, 8), ("objects", 128, 32), ("objects", 100, 8)])
+def test_large_objects_are_taught_to_the_coarsest_head(untrained, recipe, side, taught):
+    network, output = untrained
+    output["boxes"].retain_grad()
+    targets = torch.tensor([[0, 1, 0.5, 0.5, side / 256, side / 256]])
+    DetectionLoss(network, "ciou", RECIPES[recipe])(output, targets).sum().backward()
+    strides = torch.cat([torch.full([(256 // stride) ** 2], stride) for stride in network.strides])
+    assert set(strides[output["boxes"].grad[0].any(0)].tolist()) == {taught}

@@ -14,8 +14,9 @@ from weatherviz.cli import main
 from weatherviz.data.reader import read_split
 from weatherviz.inference.weights import Weights
 from weatherviz.training import recipes, run
+from weatherviz.training.draws import Example
 from weatherviz.training.recipes import Settings
-from weatherviz.training.sampler import Example, Sampler
+from weatherviz.training.sampler import Sampler
 from weatherviz.training.trainer import Trainer
 
 
@@ -40,10 +41,10 @@ def _small_crops(monkeypatch):
         monkeypatch.setitem(recipes.RECIPES, name, replace(recipe, sizes=(64,), final_sizes=(96,)))
 
 
-@pytest.mark.parametrize("sampling", ["strips", "mosaics"])
+@pytest.mark.parametrize("sampling", ["strips", "whole_objects", "mosaics"])
 def test_boxes_follow_their_pixels(squares, sampling):
-    sampler = Sampler(read_split(squares), 0, {})
-    batch = sampler.strips(0, 16, 256) if sampling == "strips" else sampler.mosaics(0, 16, 640, single=False)
+    cut = getattr(Sampler(read_split(squares), 0, {}), sampling)
+    batch = cut(0, 16, 640, single=False) if sampling == "mosaics" else cut(0, 16, 256)
     assert len(batch.targets) > 5
     for image, _, *box in batch.targets:
         x, y, width, height = np.array(box) * len(batch.images[0])
@@ -51,6 +52,14 @@ def test_boxes_follow_their_pixels(squares, sampling):
             int(image), round(y - height / 2) : round(y + height / 2), round(x - width / 2) : round(x + width / 2)
         ]
         assert inside.mean() > 0.85 * inside.max() > 130
+
+
+@pytest.mark.parametrize("size", [64, 256, 384, 512])
+def test_strips_of_whole_objects_fill_the_crop_and_keep_their_shape(squares, size):
+    batch = Sampler(read_split(squares), 0, {}).whole_objects(0, 32, size)
+    assert batch.images.shape == (32, size, size, 3)
+    # One strip in ten lies anywhere, and may cut its object.
+    assert np.isclose(batch.targets[:, 4] / batch.targets[:, 5], 70 / 50, rtol=0.01).mean() > 0.85
 
 
 def test_a_region_to_ignore_is_painted_over(squares):
@@ -67,7 +76,7 @@ def test_the_loss_falls(squares, tmp_path, monkeypatch):
 
 
 @pytest.mark.usefixtures("_small_crops")
-@pytest.mark.parametrize(("model", "recipe"), [("dfa-yolo", "fast"), ("fgcv-det", "paper")])
+@pytest.mark.parametrize(("model", "recipe"), [("dfa-yolo", "fast"), ("fgcv-det", "paper"), ("yolo11", "objects")])
 def test_a_killed_run_resumes_to_the_same_weights(squares, tmp_path, monkeypatch, model, recipe):
     if torch.cuda.is_available():
         pytest.skip("training on a GPU is not bit-exact")

@@ -17,10 +17,9 @@ from weatherviz.evaluation.predict import Answer, Predictor
 from weatherviz.evaluation.prediction_file import read_predictions
 from weatherviz.inference.detections import MAX_DETECTIONS, Detections
 from weatherviz.inference.detector import Detector
+from weatherviz.models import BASELINE
 from weatherviz.options import IOU
 from weatherviz.work import Job, Progress
-
-BASELINE = "yolo11"
 
 
 class Trial:

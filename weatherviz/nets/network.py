@@ -106,6 +106,9 @@ class DetectionNetwork(nn.Module, ABC):
                 module.fixed = module.paddings()
         return self
 
+    def parameter_count(self) -> int:
+        return sum(parameter.numel() for parameter in self.parameters())
+
 
 class Network(DetectionNetwork):
     """YOLO11 with the parts that an `Architecture` switches on."""

@@ -11,10 +11,10 @@ from weatherviz.data.dataset import Split
 from weatherviz.evaluation.summary import accuracy
 from weatherviz.evaluation.trial import Trial
 from weatherviz.inference.detector import load
-from weatherviz.models import assemble
+from weatherviz.models import BASELINE, assemble
 from weatherviz.training.recipes import Settings
 from weatherviz.training.run import train
-from weatherviz.training.studies import BASELINE, FORMAT, FORMAT_VERSION, STUDIES
+from weatherviz.training.studies import FORMAT, FORMAT_VERSION, STUDIES
 from weatherviz.work import finish
 
 # Rows of different studies that are the same model share one run, under its first name.
@@ -55,5 +55,5 @@ def _score(path: Path, split: Split, device: str) -> dict[str, Any]:
     found = finish(trial.clean(), show_progress=True)[detector.name]
     trial.predictor.close()
     own = accuracy(found, trial.matcher.labels, trial.classes.names, np.ones(len(trial.samples), bool))
-    parameters = sum(parameter.numel() for parameter in detector.weights.network().fuse().parameters())
+    parameters = detector.weights.network().fuse().parameter_count()
     return {"map50": own["map50"], "map50_95": own["map50_95"], "parameters": parameters}

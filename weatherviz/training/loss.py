@@ -1,4 +1,4 @@
-"""Ultralytics' detection loss, optionally with another box loss in place of its CIoU term."""
+"""Ultralytics' detection loss, optionally with another box loss, and with more regard for large objects."""
 
 from types import SimpleNamespace
 from typing import Any
@@ -6,11 +6,18 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from ultralytics.utils.loss import BboxLoss, v8DetectionLoss
+from ultralytics.utils.tal import TaskAlignedAssigner, make_anchors
 
 from weatherviz.nets.network import Network
 from weatherviz.training.box_losses import Pairs, box_loss
+from weatherviz.training.recipes import Recipe
 
-GAINS = SimpleNamespace(box=7.5, cls=0.5, dfl=1.5)
+BOX_GAIN, DFL_GAIN = 7.5, 1.5
+
+
+def _side(xyxy: Tensor) -> Tensor:
+    """(..., 1): the side of a square of each box's area."""
+    return (xyxy[..., 2:] - xyxy[..., :2]).prod(-1, keepdim=True).sqrt()
 
 
 class _BoxTerm(BboxLoss):
@@ -25,6 +32,24 @@ class _BoxTerm(BboxLoss):
         # Boxes arrive in grid cells, but the losses' constants are sizes in pixels.
         losses = self.loss(Pairs.of((predicted * stride)[positive], (target * stride)[positive], image_hw.flip(0)))
         return (losses * scores[positive].sum(1)).sum() / score_sum, super().forward(*args)[1]
+
+
+class _Assigner(TaskAlignedAssigner):
+    """Keeps large objects for the coarsest head.
+
+    The stock assigner teaches whichever cells fit best already. On small crops the coarsest head never fits best, so it
+    never learns, and the finer ones see too little of a large object to box it whole.
+    """
+
+    def __init__(self, classes: int, strides: tuple[int, ...], large_side: float) -> None:
+        super().__init__(topk=10, num_classes=classes, alpha=0.5, beta=6.0, stride=list(strides))
+        self._coarsest, self._large_side = max(strides), large_side
+
+    def select_candidates_in_gts(self, xy_centers: Tensor, gt_bboxes: Tensor, *args: Any, **options: Any) -> Tensor:
+        # Strides are powers of two, so no finer cell has its centre where a coarsest one has.
+        coarsest = xy_centers[:, 0] % self._coarsest == self._coarsest / 2
+        inside = super().select_candidates_in_gts(xy_centers, gt_bboxes, *args, **options)
+        return inside * (coarsest | (_side(gt_bboxes) <= self._large_side))
 
 
 class _ImageByImage(nn.Module):
@@ -50,14 +75,16 @@ class _ImageByImage(nn.Module):
 class DetectionLoss(nn.Module):
     """Box, class and DFL losses of a batch, computed in float32."""
 
-    def __init__(self, network: Network, box_loss: str) -> None:
+    def __init__(self, network: Network, box_loss: str, recipe: Recipe) -> None:
         super().__init__()
-        stock_model: Any = SimpleNamespace(parameters=network.parameters, args=GAINS, model=[network.head])
-        self.criterion: Any = v8DetectionLoss(stock_model)
+        stock_model: Any = SimpleNamespace(parameters=network.parameters, args=None, model=[network.head])
+        self._stock: Any = v8DetectionLoss(stock_model)
+        self._recipe = recipe
+        self._stock.assigner = _Assigner(network.head.nc, network.strides, recipe.large_side)
         if box_loss != "ciou":
-            self.criterion.bbox_loss = self.box_term = _BoxTerm(box_loss).to(self.criterion.device)
-        if self.criterion.device.type == "cpu":
-            self.criterion.assigner = _ImageByImage(self.criterion.assigner)
+            self._stock.bbox_loss = self.box_term = _BoxTerm(box_loss).to(self._stock.device)
+        if self._stock.device.type == "cpu":
+            self._stock.assigner = _ImageByImage(self._stock.assigner)
 
     def forward(self, output: dict[str, Any], targets: Tensor) -> Tensor:
         """The three losses, summed over the batch's images.
@@ -66,10 +93,21 @@ class DetectionLoss(nn.Module):
             output: What `Network` returns.
             targets: (N, 6) rows of image index, class id and a centre-xywh box as fractions of the image.
         """
-        exact = {
-            "boxes": output["boxes"].float(),
-            "scores": output["scores"].float(),
-            # Only the maps' shapes and type are read, to lay out the anchors.
-            "feats": [level[:1, :1].float() for level in output["feats"]],
-        }
-        return self.criterion(exact, {"batch_idx": targets[:, 0], "cls": targets[:, 1], "bboxes": targets[:, 2:]})[0]
+        stock = self._stock
+        sides, logits = (output[key].float().transpose(1, 2).contiguous() for key in ("boxes", "scores"))
+        # Only the maps' shapes and type are read, to lay out the anchors.
+        anchors, stride = make_anchors([level[:1, :1].float() for level in output["feats"]], stock.stride, 0.5)
+        image_hw = sides.new_tensor(output["feats"][0].shape[2:]) * stock.stride[0]
+        labels, truth = stock.preprocess(targets, len(sides), image_hw[[1, 0, 1, 0]]).split((1, 4), 2)
+        boxes, real = stock.bbox_decode(anchors, sides), (truth.sum(2, keepdim=True) > 0).float()
+        _, wanted, scores, positive, _ = stock.assigner(
+            logits.detach().sigmoid(), boxes.detach() * stride, anchors * stride, labels, truth, real
+        )
+        positive = positive.bool()
+        weight = (_side(wanted) * positive[..., None] / self._recipe.large_side).clamp(min=1)
+        total = (scores * weight).sum().clamp(min=1)
+        box, dfl = stock.bbox_loss(
+            sides, boxes, anchors, wanted / stride, scores * weight, total, positive, image_hw, stride
+        )
+        classes = (stock.bce(logits, scores) * weight).sum() / total
+        return torch.stack([box * BOX_GAIN, classes * self._recipe.class_gain, dfl * DFL_GAIN]) * len(sides)

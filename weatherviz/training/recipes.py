@@ -1,5 +1,6 @@
 """The training recipes, and the settings that define a run."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -10,9 +11,11 @@ class Recipe:
 
     Steps take the `sizes` in turn, and the `final_sizes` for the last `final_share`. With `even_steps`, a step of
     larger crops has fewer of them, so that it holds as many pixels as one of the first size.
+
+    Objects larger than a square of `large_side` pixels are taught to the coarsest head alone, and count by their size.
     """
 
-    sampling: Literal["strips", "mosaic"]
+    sampling: Literal["strips", "objects", "mosaic"]
     sizes: tuple[int, ...]
     final_sizes: tuple[int, ...]
     final_share: float
@@ -21,6 +24,8 @@ class Recipe:
     weight_decay: float
     decay_share: float
     even_steps: bool = False
+    class_gain: float = 0.5
+    large_side: float = math.inf
 
     def shape(self, step: int, steps: int, batch: int) -> tuple[int, int]:
         """The number of crops at a step, and their size."""
@@ -53,6 +58,19 @@ RECIPES = {
         weight_decay=0.05,
         decay_share=0.7,
         even_steps=True,
+    ),
+    "objects": Recipe(
+        sampling="objects",
+        sizes=(256, 384, 256, 512),
+        final_sizes=(384, 512),
+        final_share=0.2,
+        optimiser="muon",
+        rate=0.006,
+        weight_decay=0.05,
+        decay_share=0.7,
+        even_steps=True,
+        class_gain=1.5,
+        large_side=112,
     ),
     "paper": Recipe(
         sampling="mosaic",

@@ -20,9 +20,10 @@ from weatherviz.hardware import choose_device
 from weatherviz.inference.weights import Weights
 from weatherviz.models import Architecture, assemble
 from weatherviz.nets.network import Network
+from weatherviz.training.draws import Example
 from weatherviz.training.folder import RunFolder
 from weatherviz.training.recipes import FAST_CROPS, PAPER_EPOCHS, RECIPES, Settings
-from weatherviz.training.sampler import Batch, Example, Sampler
+from weatherviz.training.sampler import Batch, Sampler
 from weatherviz.training.trainer import Trainer
 from weatherviz.work import ahead
 
@@ -104,6 +105,8 @@ def _batches(sampler: Sampler, trainer: Trainer, batch: int) -> Iterator[Batch]:
         draw = step * team.size + team.rank
         if recipe.sampling == "mosaic":
             return sampler.mosaics(draw, count, size, single=recipe.is_final(step, trainer.steps))
+        if recipe.sampling == "objects":
+            return sampler.whole_objects(draw, count, size)
         return sampler.strips(draw, count, size, fill=recipe.even_steps)
 
     return ahead(cut, range(trainer.step, trainer.steps), workers=min(torch.get_num_threads(), 8))

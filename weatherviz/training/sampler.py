@@ -1,52 +1,26 @@
 """Cuts augmented batches from a data set. A batch depends on the seed and its step alone."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from weatherviz.data.dataset import Role, Sample, Split
-from weatherviz.data.images import GREY, INPUT_SIDE, Pixels, read_image, shrink
-from weatherviz.errors import InputError
+from weatherviz.data.dataset import Split
+from weatherviz.data.images import GREY, INPUT_SIDE, Pixels
+from weatherviz.training.draws import Draws
 
 CACHE_BYTES = 6 * 2**30
 MIN_VISIBLE = 0.25
-MIN_SCALE = 0.4
+MIN_SCALE, MAX_SCALE = 0.4, 1.5
+MIN_STRIP = 80
+CLEAR_SIDE = 16
+"""An object is not shrunk below this many pixels, if it is the one that a strip shows."""
 
 Crop = tuple[Pixels, NDArray[np.float64]]
 """Pixels, and (N, 5) rows of class id and xyxy in those pixels."""
-
-
-class Example(NamedTuple):
-    """What training takes from a sample. Boxes are fractions of the image; `unlabelled` ones are painted over."""
-
-    path: Path
-    source: str
-    xyxy: NDArray[np.float32]
-    class_id: NDArray[np.int64]
-    unlabelled: NDArray[np.float32]
-
-    @classmethod
-    def of(cls, sample: Sample) -> "Example":
-        xyxy = (sample.xyxy / (sample.size_wh * 2)).clip(0, 1).astype(np.float32)
-        single = sample.role <= Role.DIFFICULT
-        return cls(sample.path, sample.metadata.get("source", ""), xyxy[single], sample.class_id[single], xyxy[~single])
-
-    def pixels(self) -> Pixels:
-        """The image at no more than `INPUT_SIDE`, grey where it holds objects that have no box of their own."""
-        pixels = shrink(read_image(self.path), INPUT_SIDE)
-        if not len(self.unlabelled):
-            return pixels
-        hidden = np.zeros(pixels.shape[:2], bool)
-        for boxes, value in ((self.unlabelled, True), (self.xyxy, False)):
-            for left, top, right, bottom in (boxes * (pixels.shape[1::-1] * 2)).round().astype(int):
-                hidden[top:bottom, left:right] = value
-        return np.where(hidden[..., None], np.array(GREY, np.uint8), pixels)
 
 
 @dataclass(frozen=True)
@@ -58,32 +32,13 @@ class Batch:
 
 
 class Sampler:
-    """Draws images by source and by the rarity of their classes, and composes crops from them.
-
-    Args:
-        mix: The share of each value in the ``source`` column of the data set's metadata. Without one, a source's
-            share grows with the square root of its size, so that a small source is not drowned.
-    """
+    """Composes crops from what `Draws` draws."""
 
     def __init__(self, split: Split, seed: int, mix: Mapping[str, float]) -> None:
-        self.examples = [Example.of(sample) for sample in split.samples]
-        self._seed = seed
-        counts = np.bincount(np.concatenate([s.class_id for s in self.examples]), minlength=len(split.names))
-        self._rarity = np.sqrt(counts.max() / counts.clip(min=1))
-        self._chances = self._image_chances(mix)
+        self._draws = Draws(split, mix)
+        self.examples, self._seed = self._draws.examples, seed
         self._cache: dict[int, Pixels] = {}
         self._cached_bytes = 0
-
-    def _image_chances(self, mix: Mapping[str, float]) -> NDArray[np.float64]:
-        sources = np.array([sample.source for sample in self.examples])
-        sizes = Counter(sources.tolist())
-        if mix and set(mix) != set(sizes):
-            known = ", ".join(sorted(filter(None, sizes))) or "none"
-            raise InputError(f"The mix must give a share to each source in metadata.csv, and no other: {known}.")
-        chances = np.sqrt([self._rarity[sample.class_id].max(initial=1) for sample in self.examples])
-        for source, size in sizes.items():
-            chances[sources == source] *= mix.get(source, size**0.5) / chances[sources == source].sum()
-        return chances / chances.sum()
 
     def strips(self, step: int, count: int, size: int, *, fill: bool = False) -> Batch:
         """Crops around objects; two in three stack two strips from different images.
@@ -100,6 +55,36 @@ class Sampler:
             heights = (cut, size - cut) if rng.random() < stacking else (size,)
             crops.append(_join([self._near_object(rng, (size, height), min_scale) for height in heights], axis=0))
         return _collate(crops)
+
+    def whole_objects(self, step: int, count: int, size: int) -> Batch:
+        """Stacks of strips that are each as high as one object needs. Half of the large crops have a large one."""
+        rng = np.random.default_rng([self._seed, step])
+        crops = []
+        for _ in range(count):
+            strips: list[Crop] = []
+            room, large = size, size > 256 and rng.random() < 0.5
+            while room:
+                strips.append(self._whole_object(rng, (size, room), large=large and not strips))
+                room -= len(strips[-1][0])
+            crops.append(_join([strips[index] for index in rng.permutation(len(strips))], axis=0))
+        return _collate(crops)
+
+    def _whole_object(self, rng: np.random.Generator, room_wh: tuple[int, int], *, large: bool) -> Crop:
+        """A strip of the room's width. It leaves none of the room's height, or enough for another."""
+        if self._draws.has_objects and rng.random() < 0.9:
+            index, box = self._draws.object(rng, large=large)
+        else:  # A place that may hold nothing.
+            index = self._draws.image(rng)
+            box = np.tile(rng.uniform(0, 0.85, 2), 2) + np.array([0, 0, 0.15, 0.15])
+        object_wh = np.maximum((box[2:] - box[:2]) * self._extent(index, 1), 1)
+        high = np.clip((room_wh / object_wh).min(), MIN_SCALE, MAX_SCALE)
+        low = min(max(room_wh[0] / INPUT_SIDE, min(CLEAR_SIDE / np.sqrt(object_wh.prod()), 1), MIN_SCALE), high)
+        scale = np.exp(rng.uniform(np.log(low), np.log(high)))
+        extent, object_wh = self._extent(index, scale), object_wh * scale
+        height = round(max(min(object_wh[1] + rng.uniform(0.15, 0.5) * room_wh[0], extent[1]), MIN_STRIP))
+        size_wh = (room_wh[0], height if height <= room_wh[1] - MIN_STRIP else room_wh[1])
+        centre = np.divide(size_wh, 2) + rng.uniform(-0.45, 0.45, 2) * np.maximum(size_wh - object_wh, 0)
+        return self._around(rng, index, size_wh, extent, centre - (box[:2] + box[2:]) / 2 * extent)
 
     def mosaics(self, step: int, count: int, size: int, *, single: bool) -> Batch:
         """Four images that meet at a random point, as in the papers; or, for the last steps, one whole image."""
@@ -125,17 +110,22 @@ class Sampler:
         return _vary(rng, crop, haze_chance=0)
 
     def _near_object(self, rng: np.random.Generator, size_wh: tuple[int, int], min_scale: float) -> Crop:
-        index = int(rng.choice(len(self.examples), p=self._chances))
+        index = self._draws.image(rng)
         sample = self.examples[index]
-        extent = self._extent(index, np.exp(rng.uniform(np.log(min_scale), np.log(1.5))))
+        extent = self._extent(index, np.exp(rng.uniform(np.log(min_scale), np.log(MAX_SCALE))))
         point = rng.random(2)
         if len(sample.class_id) and rng.random() < 0.85:
-            weights = self._rarity[sample.class_id]
+            weights = self._draws.rarity[sample.class_id]
             box = sample.xyxy[rng.choice(len(weights), p=weights / weights.sum())].astype(np.float64)
             point = (box[:2] + box[2:]) / 2
-        # Slide the image until it covers the window or, if it is smaller, lies inside it.
+        return self._around(rng, index, size_wh, extent, rng.uniform(0.2, 0.8, 2) * size_wh - point * extent)
+
+    def _around(
+        self, rng: np.random.Generator, index: int, size_wh: tuple[int, int], extent: np.ndarray, corner: np.ndarray
+    ) -> Crop:
+        """A varied `_cut`, with the image slid until it covers the window or, if it is smaller, lies inside it."""
         slack = size_wh - extent
-        corner = (rng.uniform(0.2, 0.8, 2) * size_wh - point * extent).clip(np.minimum(slack, 0), np.maximum(slack, 0))
+        corner = corner.clip(np.minimum(slack, 0), np.maximum(slack, 0))
         return _vary(rng, self._cut(index, size_wh, extent, corner), haze_chance=0.2)
 
     def _pixels(self, index: int) -> Pixels:

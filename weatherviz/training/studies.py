@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
+from weatherviz.models import BASELINE
+
 FILE = "ablation.json"
 FORMAT = "weatherviz-ablation"
 FORMAT_VERSION = 1
-
-BASELINE = "yolo11"
 
 
 class Row(NamedTuple):

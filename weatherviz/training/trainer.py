@@ -59,7 +59,7 @@ class Trainer:
         self.network = network.to(self.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         self.average = copy.deepcopy(self.network).eval()
         self.recipe, self.steps, self.step = recipe, steps, 0
-        self._loss = DetectionLoss(self.network, box_loss)
+        self._loss = DetectionLoss(self.network, box_loss, recipe)
         self._optimisers = _optimisers(self.network, recipe, self.dtype)
         self._apconvs = [module for module in self.network.modules() if isinstance(module, APConv)]
 

@@ -12,6 +12,7 @@ from weatherviz.evaluation import results as stored
 from weatherviz.evaluation.matching import Predictions
 from weatherviz.evaluation.trial import Trial
 from weatherviz.files import distinct_stems, json_bytes, replacing, write_files
+from weatherviz.models import BASELINE
 from weatherviz.robustness import sweep as sweeps
 from weatherviz.training import studies
 from weatherviz.views.report import ablation_report, evaluation_report, sweep_report
@@ -38,8 +39,7 @@ def write_sweep(sweep: dict[str, Any], out: Path) -> None:
 def write_ablation(result: dict[str, Any], out: Path) -> None:
     rows = [{"study": name} | row for name, own in result["studies"].items() for row in own]
     rows += [
-        {"study": "seeds", "label": f"seed {own['seed']}", "model": studies.BASELINE} | own
-        for own in result["baseline_seeds"]
+        {"study": "seeds", "label": f"seed {own['seed']}", "model": BASELINE} | own for own in result["baseline_seeds"]
     ]
     sheet, report = to_csv(rows), ablation_report(result).encode()
     write_files(out, {studies.FILE: json_bytes(result), "ablation.csv": sheet, "ablation.html": report})
