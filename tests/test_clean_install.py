@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from tests.samples import write_clip
 from tests.ui.actions import upload
-from weatherviz.bench.page import chromium
+from weatherviz.bench.page import chromium, serving
 from weatherviz.cli import main
 from weatherviz.data.photo import street_photo
 from weatherviz.space import PROJECT
@@ -34,16 +34,10 @@ def scripts(tmp_path_factory):
 @contextmanager
 def visiting(command, cwd, **more):
     environment = HEADLESS | more | {"WEATHERVIZ_CACHE": os.environ["WEATHERVIZ_CACHE"]}
-    with (
-        subprocess.Popen(command, cwd=cwd, env=environment, stdout=subprocess.PIPE, text=True) as server,
-        chromium() as browser,
-    ):
-        try:
-            page = browser.new_page()
-            page.goto(next(line.split()[1] for line in server.stdout if line.startswith("Open ")))
-            yield page
-        finally:
-            server.terminate()
+    with serving(command, cwd=cwd, env=environment) as (address, _), chromium() as browser:
+        page = browser.new_page()
+        page.goto(address)
+        yield page
 
 
 def use(page):

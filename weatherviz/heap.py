@@ -2,7 +2,10 @@
 
 import ctypes
 import platform
+import threading
+import time
 
+TRIM_SECONDS = 20
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _TRIM_THRESHOLD, _MMAP_MAX, _ARENA_MAX = -1, -4, -8
 
@@ -14,12 +17,14 @@ def keep_freed_memory() -> None:
         _GLIBC.mallopt(_MMAP_MAX, 0)
 
 
-def share_between_threads() -> None:
+def stay_lean() -> None:
     """For a server: otherwise each of its threads keeps as much as it ever needed at once."""
+
+    def keep_trimming(glibc: ctypes.CDLL) -> None:
+        while True:
+            time.sleep(TRIM_SECONDS)
+            glibc.malloc_trim(0)
+
     if _GLIBC:
         _GLIBC.mallopt(_ARENA_MAX, 1)
-
-
-def return_freed_memory() -> None:
-    if _GLIBC:
-        _GLIBC.malloc_trim(0)
+        threading.Thread(target=keep_trimming, args=[_GLIBC], daemon=True).start()

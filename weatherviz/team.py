@@ -63,8 +63,6 @@ def from_leader(make: Callable[[], Value]) -> Value:
 
 def average(tensors: Sequence["Tensor"]) -> None:
     """Replace each tensor by its mean over the processes."""
-    if size == 1:
-        return
     import torch
 
     flat = torch.cat([tensor.flatten() for tensor in tensors])

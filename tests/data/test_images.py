@@ -8,7 +8,7 @@ from PIL import Image
 
 from tests.samples import IMAGE
 from weatherviz import InputError
-from weatherviz.data.images import read_image, read_size
+from weatherviz.data.images import read_image, read_reduced, read_size
 from weatherviz.files import find_files
 
 
@@ -114,3 +114,22 @@ def test_search_skips_debris_and_survives_a_loop_of_links(tmp_path):
         (tmp_path / name).touch()
     (tmp_path / "sub" / "up").symlink_to(tmp_path)
     assert find_files(tmp_path) == [tmp_path / "a.JPG", tmp_path / "notes.txt", tmp_path / "sub" / "b.png"]
+
+
+@pytest.mark.parametrize(
+    ("size_wh", "side", "kept_wh"),
+    [
+        ((4001, 1001), 640, (2001, 501)),
+        ((4001, 1001), 2560, (4001, 1001)),
+        ((500, 7700), 640, (125, 1925)),
+        ((3839, 500), 640, (3839, 500)),
+    ],
+)
+@pytest.mark.parametrize("sideways", [False, True])
+def test_a_large_jpeg_is_decoded_reduced_and_keeps_its_size(tmp_path, plain, size_wh, side, kept_wh, sideways):
+    upright, exif = cv2.resize(plain, size_wh), Image.Exif()
+    exif[274] = 6 if sideways else 1
+    Image.fromarray(np.rot90(upright, sideways)).save(tmp_path / "a.jpg", exif=exif, quality=95)
+    pixels, original_wh = read_reduced(tmp_path / "a.jpg", side)
+    assert original_wh == size_wh
+    assert difference(pixels, cv2.resize(upright, kept_wh, interpolation=cv2.INTER_AREA)) < 2

@@ -17,7 +17,7 @@ from weatherviz.explain.methods import first_component
 from weatherviz.inference.letterbox import Letterbox
 from weatherviz.inference.proposals import to_input
 from weatherviz.models import MODELS
-from weatherviz.nets.dsa import sample_rows
+from weatherviz.nets.dsa import sample_strips
 from weatherviz.options import DEPTHS, METHODS
 
 
@@ -155,9 +155,9 @@ def test_drawn_points_are_where_dsa_samples():
     along_x, along_y = np.random.default_rng(0).uniform(-2, 2, (2, 7, 20, 20))
     # Sampling a map of coordinates sums the coordinates of the points.
     coordinates = torch.from_numpy(np.dstack(np.meshgrid(np.arange(20.0), np.arange(20.0)))[None])
-    rows = sample_rows(coordinates, torch.from_numpy(along_x).permute(1, 2, 0)[None])
-    gathered = sample_rows(rows.transpose(1, 2), torch.from_numpy(along_y).permute(2, 1, 0)[None])
-    np.testing.assert_allclose(sample_points(along_x, along_y, 9, 11).sum(0), gathered[0, 11, 9], rtol=1e-5)
+    rows = sample_strips(coordinates, torch.from_numpy(along_x).permute(1, 2, 0)[None])
+    gathered = sample_strips(rows, torch.from_numpy(along_y).permute(1, 2, 0)[None], vertical=True)
+    np.testing.assert_allclose(sample_points(along_x, along_y, 9, 11).sum(0), gathered[0, 9, 11], rtol=1e-5)
 
 
 def test_each_model_shows_its_own_blocks(detectors, wide, box):

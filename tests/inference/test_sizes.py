@@ -3,10 +3,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from weatherviz import Detections, InputError
 from weatherviz.data.photo import Photo
 from weatherviz.inference.comparison import run_photo
+from weatherviz.inference.detections import box_iou
 from weatherviz.inference.shapes import Shapes
 from weatherviz.inference.tiles import OVERLAP, in_tiles, starts
 
@@ -69,3 +71,12 @@ def test_only_the_most_recent_shapes_are_kept():
     for side in (1, 2, 1, 3, 1, 2):
         assert shapes.get((side, side), lambda shape: built.append(shape[0]) or shape) == (side, side)
     assert built == [1, 2, 3, 2]
+
+
+def test_a_large_jpeg_gives_the_same_boxes_in_python_and_the_page(yolo, street, tmp_path):
+    Image.fromarray(street).resize((3001, 4001)).save(path := tmp_path / "large.jpg", quality=95)
+    found, photo = yolo.detect(path, 0.1), Photo.open(path, "large")
+    (run,) = run_photo([yolo], photo, 0.1)
+    np.testing.assert_allclose([own["xyxy"] for own in run.records(photo)], found.xyxy, atol=0.02)
+    whole = yolo.detect(np.asarray(Image.open(path)), 0.05)
+    assert (box_iou(found.xyxy[:2], whole.xyxy).max(1) > 0.9).all()

@@ -11,7 +11,7 @@ from torch.testing import assert_close
 
 from weatherviz.nets.apconv import BASE_PADDING, APConv, LearnedPad
 from weatherviz.nets.cwg import Node, WeightedConcat
-from weatherviz.nets.dsa import DSA, sample_rows
+from weatherviz.nets.dsa import DSA, sample_strips
 from weatherviz.nets.fewt import FEWT, HaarBands
 from weatherviz.nets.hd import HDBottleneck, HiddenStateMixer
 from weatherviz.nets.hmfm import HMFM, DilatedDepthwise
@@ -36,13 +36,22 @@ def test_dsa_sums_interpolated_taps_and_reads_zero_outside(offsets, expected, gr
     row = torch.tensor([1.0, 10, 100, 1000]).view(1, 1, 4, 1)
     with torch.set_grad_enabled(gradients):
         assert_close(
-            sample_rows(row, torch.tensor(offsets).float().expand(1, 1, 4, 3)).flatten(), torch.tensor(expected).float()
+            sample_strips(row, torch.tensor(offsets).float().expand(1, 1, 4, 3)).flatten(),
+            torch.tensor(expected).float(),
         )
+
+
+@pytest.mark.parametrize("vertical", [True, False])
+def test_dsa_samples_alike_with_and_without_gradients(vertical):
+    values, offsets = torch.randn(2, 5, 8, 3), 3 * torch.randn(2, 5, 8, 7)
+    learning = sample_strips(values, offsets, vertical=vertical)
+    with torch.no_grad():
+        assert_close(sample_strips(values, offsets, vertical=vertical), learning)
 
 
 def test_dsa_offsets_get_a_gradient_at_zero():
     offsets = torch.zeros(1, 1, 3, 1, requires_grad=True)
-    sample_rows(torch.tensor([1.0, 4, 9]).view(1, 1, 3, 1), offsets).sum().backward()
+    sample_strips(torch.tensor([1.0, 4, 9]).view(1, 1, 3, 1), offsets).sum().backward()
     assert offsets.grad.flatten().tolist() == [3, 5, -9]
 
 

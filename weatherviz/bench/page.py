@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import psutil
@@ -18,6 +19,7 @@ from weatherviz.bench.peers import photo, seconds_of, write_stock_checkpoint
 from weatherviz.errors import InputError
 
 REQUESTS = 500
+_OURS = (sys.executable, "-m", "weatherviz", "--no-browser", "--device")
 _UPLOAD = ".wv-upload:visible input[type=file]"
 _OURS_DONE = "(name) => document.querySelector('#compare-panels').textContent.includes(name)"
 _PLAIN_DONE = "() => [...document.querySelectorAll('#panels img')].filter((own) => own.complete).length === 3"
@@ -34,8 +36,9 @@ def chromium(*flags: str) -> Iterator[Browser]:
 
 
 @contextmanager
-def _serving(*arguments: str | Path) -> Iterator[tuple[str, psutil.Process]]:
-    with subprocess.Popen([sys.executable, "-m", *arguments], stdout=subprocess.PIPE, text=True) as server:
+def serving(command: Sequence[str | Path], **options: Any) -> Iterator[tuple[str, psutil.Process]]:
+    """The address and the process of a page that a command starts. `options` go to `Popen`."""
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options) as server:
         try:
             address = next(line.split()[1] for line in server.stdout or () if line.startswith("Open "))
             yield address, psutil.Process(server.pid)
@@ -63,7 +66,7 @@ def _upload(page: Page, path: Path) -> None:
 def _time_page(browser: Browser, command: Sequence[str | Path], photos: list[Path], done: str) -> tuple[float, float]:
     """Seconds from launch to a usable page, and the median from an upload to `done`, a script given the file's name."""
     page, began, seconds = browser.new_page(), time.perf_counter(), []
-    with page, _serving(*command) as (address, server):
+    with page, serving(command) as (address, server):
         page.goto(address)
         page.locator(_UPLOAD).wait_for(state="attached")
         launch = time.perf_counter() - began
@@ -83,12 +86,12 @@ def measure(scratch: Path, device: str, source: Path | None) -> Iterator[str]:
     asking = statistics.median(seconds_of("weatherviz", ["--help"], scratch) for _ in range(5))
     yield f"weatherviz --help: {asking:.2f} s"
     photos = [_jpeg(scratch / f"{seed}.jpg", (4000, 3000), source, seed) for seed in range(5)]
-    command, stock = ("weatherviz", "--no-browser", "--device", device), write_stock_checkpoint(scratch / "peer.pt")
-    with _serving(*command):  # The first start converts the models.
+    command, stock = (*_OURS, device), write_stock_checkpoint(scratch / "peer.pt")
+    with serving(command):  # The first start converts the models.
         pass
     with chromium() as browser:
         ours = _time_page(browser, command, photos, _OURS_DONE)
-        theirs = _time_page(browser, ("weatherviz.bench.plain_page", stock), photos, _PLAIN_DONE)
+        theirs = _time_page(browser, (sys.executable, "-m", "weatherviz.bench.plain_page", stock), photos, _PLAIN_DONE)
     upload = f"A 12-megapixel JPEG of {photos[0].stat().st_size / 1e6:.1f} MB to three panels"
     for name, own, other in zip(("Launch to a usable page", upload), ours, theirs, strict=True):
         yield f"{name}: {own:.2f} s; plain Gradio: {other:.2f} s, {other / own:.1f} times that"
@@ -99,7 +102,7 @@ def measure_memory(scratch: Path, device: str, source: Path | None) -> Iterator[
     shapes = [(1280, 720), (4000, 3000), (900, 1200), (800, 800), (720, 1280)]
     requests: list[str] = []
     readings: list[tuple[int, float]] = []
-    with chromium() as browser, _serving("weatherviz", "--no-browser", "--device", device) as (address, server):
+    with chromium() as browser, serving((*_OURS, device)) as (address, server):
         while len(requests) < REQUESTS:
             page, visitor = browser.new_page(), len(readings)
             page.set_default_timeout(120_000)

@@ -8,6 +8,7 @@ from pathlib import Path
 import torch
 
 from weatherviz.bench.peers import median_ms, photo, write_stock_checkpoint
+from weatherviz.data.images import encode_jpeg
 from weatherviz.hardware import choose_device
 from weatherviz.inference.detector import load_all
 from weatherviz.options import IOU
@@ -35,3 +36,7 @@ def measure(scratch: Path, device: str, path: Path | None) -> Iterator[str]:
         for name, ms in times.items():
             if name != detectors[0].title:
                 yield f"    {'Ultralytics, ' * (name in peers)}{name}: {ms:.1f} ms, {ms / ours:.2f} times that"
+    (file := scratch / "large.jpg").write_bytes(encode_jpeg(rgb, fine_colour=False))
+    from_file = {"ours": partial(detectors[0].detect, file), "theirs": partial(peers["predict"], file)}
+    ours, theirs = median_ms(from_file).values()
+    yield f"The larger as a JPEG file: {ours:.1f} ms; predict: {theirs:.1f} ms, {theirs / ours:.2f} times that"

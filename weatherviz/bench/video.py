@@ -9,11 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from weatherviz.bench.peers import photo, write_stock_checkpoint
+from weatherviz.data.images import INPUT_SIDE
 from weatherviz.data.video import Clip, ClipWriter
 from weatherviz.hardware import choose_device
 from weatherviz.inference.detector import load_all
 from weatherviz.views.clip import Treatment, compare_clip
 from weatherviz.work import finish
+
+SMALLER = 416
 
 
 def _panning(path: Path) -> Path:
@@ -28,12 +31,14 @@ def measure(scratch: Path, device: str, path: Path | None) -> Iterator[str]:
     from ultralytics import YOLO
 
     detectors, path = load_all(None, device), path or _panning(scratch / "panning.mp4")
-    peer, began = YOLO(write_stock_checkpoint(scratch / "peer.pt")), time.perf_counter()
-    frames = finish(
-        compare_clip(detectors, Clip.open(path, path.name), scratch / "out", Treatment()), show_progress=False
-    )
-    ours, began = frames / (time.perf_counter() - began), time.perf_counter()
+    peer = YOLO(write_stock_checkpoint(scratch / "peer.pt"))
+    for size in (INPUT_SIDE, SMALLER):
+        began, sized = time.perf_counter(), [detector.at(size) for detector in detectors]
+        job = compare_clip(sized, Clip.open(path, path.name), scratch / "out", Treatment())
+        frames = finish(job, show_progress=False)
+        rate = frames / (time.perf_counter() - began)
+        yield f"A clip of {frames:,} frames, three models at {size} px and a clip out: {rate:.1f} frames a second"
+    began = time.perf_counter()
     options = {"stream": True, "save": True, "project": scratch, "verbose": False, "device": choose_device(device)}
     theirs = sum(1 for _ in peer.predict(path, **options)) / (time.perf_counter() - began)
-    yield f"A clip of {frames:,} frames, three models in and a clip out: {ours:.1f} frames a second"
-    yield f"  Ultralytics, YOLO11 alone: {theirs:.1f} frames a second, so {theirs / 3:.1f} for three like it"
+    yield f"  Ultralytics, YOLO11 alone at {INPUT_SIDE} px: {theirs:.1f} a second, so {theirs / 3:.1f} for three"

@@ -34,7 +34,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     print("Loading the models. The first start converts them, which takes about half a minute.", flush=True)
-    heap.share_between_threads()
+    heap.stay_lean()
     if zero_gpu := os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true"):
         import spaces  # Before torch, which it patches.
     from weatherviz.data.images import read_size

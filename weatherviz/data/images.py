@@ -2,6 +2,7 @@
 
 import io
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,6 +23,9 @@ ImageInput = str | os.PathLike[str] | Image.Image | np.ndarray
 
 INPUT_SIDE = 640
 """The long side at which the networks see an image."""
+
+REDUCED_SIDE = 1920
+"""`read_reduced` keeps at least this much, so that the page, the commands and Python all start from the same pixels."""
 
 GREY = (114, 114, 114)
 MAX_MEGAPIXELS = 100
@@ -49,26 +53,43 @@ def read_image(image: ImageInput, name: str | None = None) -> Pixels:
     Args:
         name: What error messages call the image, in place of its path.
     """
+    return read_reduced(image, sys.maxsize, name)[0]
+
+
+def read_reduced(image: ImageInput, long_side: int, name: str | None = None) -> tuple[Pixels, tuple[int, int]]:
+    """Like `read_image`, for pixels that are wanted at `long_side` at most, and with the upright original's size.
+
+    A large JPEG file is decoded at a half, a quarter or an eighth of its size, which is several times faster.
+    """
     if isinstance(image, np.ndarray):
-        return _from_array(image, name or "The array")
-    if not isinstance(image, str | os.PathLike | Image.Image):
+        pixels = _from_array(image, name or "The array")
+    elif isinstance(image, Image.Image):
+        with _naming_faults(name := name or "The image"):
+            pixels = _from_pil(image, name)
+    elif isinstance(image, str | os.PathLike):
+        with _naming_faults(name := name or os.fspath(image)), open(image, "rb") as file:
+            opened, side = _open(file, name), max(long_side, REDUCED_SIDE)
+            if opened.format in ("JPEG", "MPO") and max(opened.size) >= 2 * side:
+                size_wh = _upright_size(opened, name)
+                opened.draft(None, (side, 1) if opened.width > opened.height else (1, side))
+                return _from_pil(opened, name), size_wh
+            pixels = _from_pil(opened, name)
+    else:
         raise TypeError(f"Expected a path, a PIL image or an RGB array, not {type(image).__name__}.")
-    name = name or ("The image" if isinstance(image, Image.Image) else os.fspath(image))
-    with _naming_faults(name):
-        if isinstance(image, Image.Image):
-            return _from_pil(image, name)
-        with open(image, "rb") as file:
-            return _from_pil(_open(file, name), name)
+    return pixels, (pixels.shape[1], pixels.shape[0])
 
 
 def read_size(path: Path, name: str) -> tuple[int, int]:
     """Width and height of the upright image, from the file's header."""
     with _naming_faults(name), path.open("rb") as file:
-        image = _open(file, name)
-        check_size(*image.size, name)
-        # The base method, because PNG's own decodes the pixels first. Pillow gives a TIFF's size upright already.
-        sideways = image.format != "TIFF" and Image.Image.getexif(image).get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-        return (image.height, image.width) if sideways else image.size
+        return _upright_size(_open(file, name), name)
+
+
+def _upright_size(image: Image.Image, name: str) -> tuple[int, int]:
+    check_size(*image.size, name)
+    # The base method, because PNG's own decodes the pixels first. Pillow gives a TIFF's size upright already.
+    sideways = image.format != "TIFF" and Image.Image.getexif(image).get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+    return (image.height, image.width) if sideways else image.size
 
 
 @contextmanager
@@ -145,10 +166,10 @@ def _from_array(values: np.ndarray, name: str) -> Pixels:
     return np.ascontiguousarray(values.repeat(3, 2) if values.shape[2] == 1 else values)
 
 
-def encode_jpeg(pixels: Pixels) -> bytes:
-    """A JPEG with full colour resolution, which thin coloured lines need."""
+def encode_jpeg(pixels: Pixels, *, fine_colour: bool = True) -> bytes:
+    """A JPEG. Thin coloured lines need `fine_colour`; a large photo does not, and encodes twice as fast without."""
     file = io.BytesIO()
-    Image.fromarray(pixels).save(file, "JPEG", quality=90, subsampling=0)
+    Image.fromarray(pixels).save(file, "JPEG", quality=90, subsampling="4:4:4" if fine_colour else "4:2:0")
     return file.getvalue()
 
 

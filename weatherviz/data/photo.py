@@ -9,10 +9,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from weatherviz.data.images import GREY, INPUT_SIDE, ImageInput, Pixels, fit, read_image, resize, shrink
+from weatherviz.data.images import GREY, INPUT_SIDE, REDUCED_SIDE, ImageInput, Pixels, fit, read_reduced, resize, shrink
 from weatherviz.data.weather import combine
-
-SHOWN_SIDE = 2048
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,9 +24,8 @@ class Photo:
     shown: Pixels
 
     @classmethod
-    def open(cls, image: ImageInput, name: str, shown_side: int = SHOWN_SIDE) -> "Photo":
-        pixels = read_image(image, name)
-        size_wh = (pixels.shape[1], pixels.shape[0])
+    def open(cls, image: ImageInput, name: str, shown_side: int = REDUCED_SIDE) -> "Photo":
+        pixels, size_wh = read_reduced(image, shown_side, name)
         return cls(uuid.uuid4().hex, name, size_wh, shrink(pixels, INPUT_SIDE), shrink(pixels, shown_side))
 
     def degraded(self, weather: Mapping[str, float], *, aerial: bool = False, frame: int = 0) -> "Photo":

@@ -12,7 +12,7 @@ import numpy as np
 
 from weatherviz import team
 from weatherviz.data.dataset import Sample
-from weatherviz.data.images import INPUT_SIDE, Pixels, read_image, shrink
+from weatherviz.data.images import INPUT_SIDE, Pixels, read_image, read_reduced, shrink
 from weatherviz.data.weather import degrade
 from weatherviz.errors import InputError
 from weatherviz.evaluation.cache import Cache
@@ -82,7 +82,7 @@ class Predictor:
 
         @functools.cache
         def pixels() -> Pixels:
-            seen = shrink(read_image(sample.path, sample.name), self._side)
+            seen = shrink(read_reduced(sample.path, self._side, sample.name)[0], self._side)
             if weather is None:
                 return seen
             # Seeded by content, so that an image gets the same weather in any data set or order.
@@ -108,7 +108,7 @@ def _detect(detector: Detector, pixels: Callable[[], Pixels], sample: Sample) ->
     seen = pixels()
     found = detector.detect(seen, MIN_CONFIDENCE)
     # Rounded to what short decimals hold exactly, so that the written predictions score the same as these.
-    xyxy = (found.xyxy * np.divide(sample.size_wh * 2, seen.shape[1::-1] * 2) * 16).round() / 16
+    xyxy = (found.resized(seen.shape[1::-1], sample.size_wh).xyxy * 16).round() / 16
     return np.c_[xyxy, found.confidence.round(5), found.class_id].astype(np.float32).tobytes()
 
 
@@ -132,5 +132,4 @@ def _size(detector: Detector) -> dict[str, float]:
     network = detector.weights.network().fuse()
     with torch.no_grad(), FlopCounterMode(display=False) as counter:
         network(torch.zeros(1, 3, INPUT_SIDE, INPUT_SIDE))
-    parameters = sum(parameter.numel() for parameter in network.parameters())
-    return {"parameters": parameters, "gflops": round(counter.get_total_flops() / 1e9, 2)}
+    return {"parameters": network.parameter_count(), "gflops": round(counter.get_total_flops() / 1e9, 2)}

@@ -85,9 +85,9 @@ def run_photo(
     """Boxes are in pixels of `photo.seen`, whatever size the detectors work at."""
     if all(detector.size == INPUT_SIDE for detector in detectors):
         return run_models(detectors, photo.seen, conf, iou, floor)
-    scale = np.divide(photo.seen_wh * 2, photo.shown.shape[1::-1] * 2, dtype=np.float32)
+    sizes = photo.shown.shape[1::-1], photo.seen_wh
     return [
-        replace(run, candidates=run.candidates.scaled(scale), found=run.found.scaled(scale))
+        replace(run, candidates=run.candidates.resized(*sizes), found=run.found.resized(*sizes))
         for run in run_models(detectors, photo.shown, conf, iou, floor)
     ]
 

@@ -1,6 +1,6 @@
 """Boxes with their scores and classes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import cv2
@@ -35,8 +35,9 @@ class Detections:
         """The boxes chosen by a slice, a mask or an array of indices."""
         return Detections(self.xyxy[index], self.confidence[index], self.class_id[index])
 
-    def scaled(self, factors: NDArray[np.float32]) -> "Detections":
-        return Detections(self.xyxy * factors, self.confidence, self.class_id)
+    def resized(self, from_wh: tuple[int, ...], to_wh: tuple[int, ...]) -> "Detections":
+        """The same boxes, on the image at another size."""
+        return replace(self, xyxy=(self.xyxy * np.divide(to_wh * 2, from_wh * 2)).astype(np.float32))
 
     def suppress(self, iou: float) -> "Detections":
         """Drop each box that overlaps a better one of its class by more than `iou`, and keep the best 300."""

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from weatherviz.data.images import INPUT_SIDE, ImageInput, Pixels, fit, read_image
+from weatherviz.data.images import INPUT_SIDE, ImageInput, Pixels, fit, read_image, read_reduced
 from weatherviz.errors import InputError
 from weatherviz.hardware import choose_device
 from weatherviz.inference.detections import MAX_CANDIDATES, Detections, Suppression, sigmoid
@@ -85,9 +85,10 @@ class Detector:
     def candidates(self, image: ImageInput, conf: float = CONF, iou: float | None = None) -> Detections:
         """The boxes of at least this confidence. With `iou`, some that it would suppress may be gone already."""
         _check_fraction("conf", conf)
-        pixels, find = read_image(image), partial(self._one_pass, conf=conf, iou=iou)
+        (pixels, size_wh), find = read_reduced(image, self.size), partial(self._one_pass, conf=conf, iou=iou)
         found = in_tiles(find, pixels, self.size) if self.tiled else find(pixels)
-        return found[np.argsort(-found.confidence, kind="stable")[:MAX_CANDIDATES]]
+        best = found[np.argsort(-found.confidence, kind="stable")[:MAX_CANDIDATES]]
+        return best.resized(pixels.shape[1::-1], size_wh)
 
     def _letterbox(self, size_wh: tuple[int, int]) -> Letterbox:
         return Letterbox(size_wh, self.weights.stride, INPUT_SIDE if self.tiled else self.size)

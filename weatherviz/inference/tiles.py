@@ -30,12 +30,12 @@ def in_tiles(find: Callable[[Pixels], Detections], pixels: Pixels, side: int) ->
     height, width = scaled.shape[:2]
     if max(height, width) <= INPUT_SIDE:
         return whole
-    to_photo = np.divide(pixels.shape[1::-1] * 2, (width, height) * 2).astype(np.float32)
-    extents = (whole.xyxy / to_photo)[:, 2:] - (whole.xyxy / to_photo)[:, :2]
-    parts = [whole[extents.max(1) >= 0.75 * OVERLAP]]
+    sizes = (width, height), pixels.shape[1::-1]
+    xyxy = whole.resized(*sizes[::-1]).xyxy
+    parts = [whole[(xyxy[:, 2:] - xyxy[:, :2]).max(1) >= 0.75 * OVERLAP]]
     for top, left in itertools.product(starts(height), starts(width)):
         found = find(scaled[top : top + INPUT_SIDE, left : left + INPUT_SIDE])
         inner = np.array([left > 0, top > 0, left + INPUT_SIDE < width, top + INPUT_SIDE < height])
         found = found[~(inner & (np.abs(found.xyxy - (0, 0, INPUT_SIDE, INPUT_SIDE)) < EDGE)).any(1)]
-        parts.append(replace(found, xyxy=(found.xyxy + np.array((left, top) * 2, np.float32)) * to_photo))
+        parts.append(replace(found, xyxy=found.xyxy + (left, top) * 2).resized(*sizes))
     return Detections(*(np.concatenate([vars(part)[name] for part in parts]) for name in vars(whole)))

@@ -4,6 +4,8 @@ import torch
 from torch import Tensor, nn
 from ultralytics.nn.modules import C3k2, Conv
 
+from weatherviz.nets.layers import shares
+
 GRID = (
     ("a4", "B5", "B4"),
     ("a3", "a4", "B3"),
@@ -27,14 +29,9 @@ class WeightedConcat(nn.Module):
         super().__init__()
         self.weight = nn.Parameter(torch.ones(channels))
 
-    def shares(self) -> Tensor:
-        """The weights as applied. They average 1, not 1/C, or BatchNorm's epsilon would swamp the signal."""
-        weight = self.weight.relu()
-        return weight / (weight.sum() + 1e-4) * weight.numel()
-
     def forward(self, maps: list[Tensor]) -> Tensor:
         joined = torch.cat(maps, 1)
-        return joined * self.shares().to(joined.dtype)[:, None, None]
+        return joined * shares(self.weight).to(joined.dtype)[:, None, None]
 
 
 class Node(nn.Module):
@@ -49,7 +46,7 @@ class Node(nn.Module):
 
     def input_weights(self) -> list[float]:
         """The mean learned weight of the neighbour's channels, and of this level's own."""
-        return [float(part.mean()) for part in self.concat.shares().detach().split(self._widths)]
+        return [float(part.mean()) for part in shares(self.concat.weight).detach().split(self._widths)]
 
     def forward(self, neighbour: Tensor, own: Tensor) -> Tensor:
         return self.fuse(self.concat([self.resize(neighbour), own]))

@@ -1,5 +1,7 @@
 """Deformable spatial attention (DFA-YOLO, Eq. 1 and 2)."""
 
+from functools import partial
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -10,37 +12,39 @@ from weatherviz.nets.layers import ChannelNorm, depthwise
 TAPS = 7
 
 
-def sample_rows(values: Tensor, offsets: Tensor) -> Tensor:
-    """Sum K linearly interpolated taps along each row; outside the row, values are zero.
+def sample_strips(values: Tensor, offsets: Tensor, *, vertical: bool = False) -> Tensor:
+    """Sum K linearly interpolated taps along each row or, if `vertical`, each column. Outside the map, values are zero.
 
-    Tap k of column j reads column ``j + k - (K - 1) / 2 + offsets[..., j, k]``.
+    Tap k of place j reads place ``j + k - (K - 1) / 2 + offset``.
 
     Args:
         values: (B, H, W, C).
-        offsets: (B, H, W, K), in columns; K is odd.
+        offsets: (B, H, W, K), in cells; K is odd.
 
     Returns:
         (B, H, W, C).
     """
-    batch, height, width, channels = values.shape
-    taps = offsets.shape[-1]
-    # Whole columns stay integers, which bf16 could not count. The + 1 skips the zero that pads each row.
-    columns, steps = (torch.arange(n, device=values.device, dtype=torch.int32) for n in (width, taps))
+    if vertical and torch.is_grad_enabled():
+        return sample_strips(values.transpose(1, 2), offsets.transpose(1, 2)).transpose(1, 2).contiguous()
+    (batch, height, width, channels), taps = values.shape, offsets.shape[-1]
+    length, step = (height, width) if vertical else (width, 1)
+    # Whole cells stay integers, which bf16 could not count.
+    count = partial(torch.arange, device=values.device, dtype=torch.int32)
+    place = count(length)[:, None, None] if vertical else count(length)[:, None]
     whole = offsets.detach().floor()
     fraction = (offsets - whole).float()
-    left = whole.int() + (columns[:, None] + steps - (taps - 1) // 2 + 1)
-    index = torch.cat([left, left + 1], -1).clamp(0, width + 1)
-    weight = torch.cat([1 - fraction, fraction], -1)
-    padded = F.pad(values, (0, 0, 1, 1))
+    before = whole.int() + (place + count(taps) - (taps - 1) // 2)
+    wanted = torch.cat([before, before + 1], -1)
+    index = wanted.clamp(0, length - 1)
+    weight = torch.cat([1 - fraction, fraction], -1) * (index == wanted).float()
 
     if torch.is_grad_enabled():
         # A sampling matrix per row has by far the cheaper backward pass, but grows with the width squared.
-        matrix = weight.new_zeros(batch, height, width, width + 2).scatter_add_(-1, index.long(), weight)
-        return matrix.to(padded.dtype) @ padded
-    row_start = torch.arange(batch * height, device=values.device, dtype=torch.int32) * (width + 2)
-    bags = (index + row_start.view(batch, height, 1, 1)).reshape(-1, 2 * taps)
-    weight = weight.reshape(-1, 2 * taps).to(padded.dtype)
-    summed = F.embedding_bag(bags, padded.reshape(-1, channels), per_sample_weights=weight, mode="sum")
+        matrix = weight.new_zeros(batch, height, width, width).scatter_add_(-1, index.long(), weight)
+        return matrix.to(values.dtype) @ values
+    first = count(batch * height * width).view(batch, height, width, 1) - place * step
+    bags, weight = (first + index * step).reshape(-1, 2 * taps), weight.reshape(-1, 2 * taps).to(values.dtype)
+    summed = F.embedding_bag(bags, values.reshape(-1, channels), per_sample_weights=weight, mode="sum")
     return summed.view(batch, height, width, channels)
 
 
@@ -71,9 +75,10 @@ class DSA(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         u = F.gelu(self.expand(x))
         t = self.local(u)
-        rows = sample_rows(self.value(t).permute(0, 2, 3, 1), self.offsets_x(t).permute(0, 2, 3, 1))
-        columns = sample_rows(rows.transpose(1, 2), self.offsets_y(t).permute(0, 3, 2, 1))
-        gathered = columns.transpose(1, 2).contiguous().permute(0, 3, 1, 2) / TAPS**2
+        values, along_x, along_y = (
+            part(t).permute(0, 2, 3, 1) for part in (self.value, self.offsets_x, self.offsets_y)
+        )
+        gathered = sample_strips(sample_strips(values, along_x), along_y, vertical=True).permute(0, 3, 1, 2) / TAPS**2
         return x + self.norm(self.project(u * self.attention(gathered)))
 
 

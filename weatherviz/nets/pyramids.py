@@ -5,6 +5,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from ultralytics.nn.modules import C3k2, Conv
 
+from weatherviz.nets.layers import shares
+
 
 class Concat(nn.Module):
     """With `weighted`, each input has one learned weight, rectified and normalised as in BiFPN."""
@@ -15,8 +17,7 @@ class Concat(nn.Module):
 
     def forward(self, maps: list[Tensor]) -> Tensor:
         if self.weight is not None:
-            shares = self.weight.relu() / (self.weight.relu().sum() + 1e-4) * len(maps)
-            maps = [own * share for own, share in zip(maps, shares, strict=True)]
+            maps = [own * share for own, share in zip(maps, shares(self.weight), strict=True)]
         return torch.cat(maps, 1)
 
 

@@ -6,14 +6,14 @@ of the detectors, with arguments and a result that can be pickled.
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, TypeVar, TypeVarTuple
 
 from weatherviz.inference.detector import Detector
 from weatherviz.ui.widgets import refusing
 from weatherviz.work import Job, Progress
 
 Result = TypeVar("Result")
-Arguments = ParamSpec("Arguments")
+Arguments = TypeVarTuple("Arguments")
 
 Gpu = Callable[..., Callable[[Any], Any]]
 """`spaces.GPU`, or something of its form."""
@@ -28,9 +28,9 @@ def in_process(**_: Any) -> Callable[[Any], Any]:
 
 class Compute:
     def __init__(self, detectors: list[Detector], gpu: Gpu) -> None:
-        def call(function: Any, args: Any, options: Any) -> Any:
+        def call(function: Any, args: Any) -> Any:
             with refusing():
-                return function(detectors, *args, **options)
+                return function(detectors, *args)
 
         def job(_: int, function: Any, args: Any) -> Iterator[Any]:
             with refusing():
@@ -40,13 +40,8 @@ class Compute:
         self._call = gpu(duration=CALL_SECONDS)(call)
         self._job = gpu(duration=lambda seconds, *_: seconds)(job)
 
-    def call(
-        self,
-        function: Callable[Concatenate[list[Detector], Arguments], Result],
-        *args: Arguments.args,
-        **options: Arguments.kwargs,
-    ) -> Result:
-        return self._call(function, args, options)
+    def call(self, function: Callable[[list[Detector], *Arguments], Result], *args: *Arguments) -> Result:
+        return self._call(function, args)
 
     def job(self, function: Callable[..., Job[Result]], *args: Any, seconds: int = JOB_SECONDS) -> Job[Result]:
         with closing(self._job(seconds, function, args)) as steps:

@@ -30,6 +30,13 @@ Answer = tuple[list[Panel], str]
 """The heatmaps and, for a box, the HTML of what the papers' blocks did there."""
 
 
+def _request(
+    subject: Subject, method: str, depth: str, kind: str, conf: float, iou: float
+) -> tuple[Photo, list[Run], Question]:
+    asked = Question(subject.box, (kind or None) if subject.box is None else subject.kind, method, depth, conf, iou)
+    return replace(subject.shot.photo, shown=subject.shot.photo.seen), subject.shot.select(conf, iou), asked
+
+
 def _answer(detectors: Sequence[Detector], photo: Photo, runs: list[Run], asked: Question) -> Answer:
     panels = heatmap_panels(detectors, photo, runs, asked)
     if asked.box is None:
@@ -58,16 +65,9 @@ def build(common: Common, tab: gr.Tab) -> None:
         whole = gr.Button("Back to the whole image", size="md", min_width=130)
         inputs = [common.subject, method, depth, kind, common.conf, common.iou]
 
-        def explained(subject: Subject, method: str, depth: str, kind: str, conf: float, iou: float) -> Answer:
-            asked = Question(
-                subject.box, (kind or None) if subject.box is None else subject.kind, method, depth, conf, iou
-            )
-            photo = replace(subject.shot.photo, shown=subject.shot.photo.seen)
-            return common.compute.call(_answer, photo, subject.shot.select(conf, iou), asked)
-
         def save(opacity: float, subject: Subject, *rest: Any) -> tuple[str, bytes]:
-            photo = subject.shot.photo
-            return f"{PurePath(photo.name).stem}.explain.jpg", picture(photo, explained(subject, *rest)[0], opacity)
+            photo, maps = subject.shot.photo, common.compute.call(heatmap_panels, *_request(subject, *rest))
+            return f"{PurePath(photo.name).stem}.explain.jpg", picture(photo, maps, opacity)
 
         common.downloads.button("Save picture", save, [opacity, *inputs])
     inside = block(elem_id="explain-blocks")
@@ -75,7 +75,7 @@ def build(common: Common, tab: gr.Tab) -> None:
     def draw(subject: Subject, *rest: Any) -> tuple[Subject, str, str]:
         photo = subject.shot.photo
         about = notes([f"{photo.name}. {_ABOUT_IMAGE if subject.box is None else _ABOUT_BOX}"])
-        maps, readings = explained(subject, *rest)
+        maps, readings = common.compute.call(_answer, *_request(subject, *rest))
         return subject, str(panels_html(photo, maps, focus=subject.box) + legend() + about), readings
 
     def arrive(shot: Shot, subject: Subject, *rest: Any) -> tuple[Any, ...]:

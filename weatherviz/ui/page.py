@@ -63,6 +63,8 @@ def build_page(
     ablation = None
     if (path := _saved(results, studies.FILE)).is_file():
         ablation = stored.open_json(path, studies.FORMAT, studies.FORMAT_VERSION, "ablate")
+    shipped = stored.Results.open(SHIPPED)
+    first = stored.Results.open(results) if results and (results / stored.FILE).is_file() else shipped
     storage.root()
     with storage.UploadsOnly(title="weatherviz", analytics_enabled=False, fill_width=True) as page:
         block(render("header"))
@@ -71,14 +73,14 @@ def build_page(
             with gr.Tab("Compare", id="compare") as tab:
                 compare.build(common, tab)
             with gr.Tab("Evaluate", id="evaluate"):
-                evaluate.build(common, Evaluated(stored.Results.open(_saved(results, stored.FILE)), folder))
+                evaluate.build(common, Evaluated(first, folder))
             with gr.Tab("Explain", id="explain") as tab:
                 explain.build(common, tab)
             with gr.Tab("Robustness", id="robustness") as tab:
                 robustness.build(common, tab)
                 sweep.build(common, sweeps.open_sweep(_saved(results, sweeps.FILE)))
             with gr.Tab("Models", id="models"):
-                models.build(common, stored.Results.open(SHIPPED), ablation)
+                models.build(common, shipped, ablation)
         page.unload(lambda: _forget_departed(page))
         for handler in page.fns.values():
             handler.api_visibility = "private"

@@ -1,7 +1,7 @@
 """The Robustness tab's upper half: one photo under worsening weather."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import PurePath
 from typing import Any
@@ -10,7 +10,7 @@ import gradio as gr
 
 from weatherviz.data.images import INPUT_SIDE
 from weatherviz.data.photo import Photo
-from weatherviz.data.weather import KINDS, MAX_SEVERITY, combine
+from weatherviz.data.weather import KINDS, MAX_SEVERITY
 from weatherviz.inference.comparison import Run
 from weatherviz.robustness.survival import Survival, climb
 from weatherviz.ui.common import Common, Shot, Subject
@@ -57,7 +57,7 @@ def _build_sliders(common: Common, arrivals: list[Any]) -> gr.Checkbox:
         chosen = {kind: severity for kind, severity in zip(KINDS, severities, strict=True) if severity}
         name = "-".join([PurePath(shot.photo.name).stem, *(f"{kind}{severity:g}" for kind, severity in chosen.items())])
         before = Photo.open(shot.photo.seen, shot.photo.name, INPUT_SIDE)
-        after = common.shoot(Photo.open(combine(before.seen, chosen, aerial=aerial), f"{name}.jpg"))
+        after = common.shoot(replace(before.degraded(chosen, aerial=aerial), name=f"{name}.jpg"))
         shown = degraded_panels(shot.select(conf, iou), after.select(conf, iou))
         models = photo_style(after.photo) + panels_html(after.photo, shown, view=shot.photo.key) + notes([_CONSISTENCY])
         plain = panels_html(after.photo, [Panel("Before", photo=before), Panel("After")], view=shot.photo.key)

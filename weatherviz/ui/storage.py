@@ -14,8 +14,6 @@ from typing import Any
 import gradio as gr
 from gradio_client.utils import is_file_obj, traverse
 
-from weatherviz import heap
-
 MAX_UPLOAD_MB = 500
 MAX_STORED_GB = 10
 MAX_AGE_HOURS = 2
@@ -34,7 +32,6 @@ def root() -> Path:
     def keep_tidy() -> None:
         while True:
             time.sleep(TIDY_SECONDS)
-            heap.return_freed_memory()
             with contextlib.suppress(OSError):  # A file went while it was counted; the next round will do.
                 tidy(folder)
 

@@ -9,7 +9,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from weatherviz.data.images import Pixels, encode_jpeg
+from weatherviz.data.images import INPUT_SIDE, Pixels, encode_jpeg
 from weatherviz.views.colours import model_colour
 
 STATIC = Path(__file__).parent / "static"
@@ -28,7 +28,8 @@ def render(template: str, **values: Any) -> Markup:
 
 
 def jpeg_uri(pixels: Pixels) -> str:
-    return "data:image/jpeg;base64," + base64.b64encode(encode_jpeg(pixels)).decode()
+    content = encode_jpeg(pixels, fine_colour=max(pixels.shape) <= INPUT_SIDE)
+    return "data:image/jpeg;base64," + base64.b64encode(content).decode()
 
 
 def notes(lines: Sequence[str], heading: str = "") -> Markup:
