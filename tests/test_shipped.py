@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from safetensors import safe_open
 
@@ -11,9 +12,11 @@ from weatherviz.data.reader import read_split
 from weatherviz.evaluation.results import Results
 from weatherviz.evaluation.run import evaluation
 from weatherviz.evaluation.trial import Trial
+from weatherviz.inference.detections import box_iou
 from weatherviz.inference.weights import SHIPPED, Weights
 from weatherviz.models import MODELS, assemble
 from weatherviz.robustness.sweep import FILE, open_sweep
+from weatherviz.ui.common import FIRST_CONF
 from weatherviz.work import finish
 
 
@@ -25,6 +28,16 @@ def test_weights_say_what_they_are_and_results_are_theirs(name):
         assert {file.get_slice(key).get_dtype() for key in file.keys()} == {"F16", "I64"}  # noqa: SIM118
     for content in (Results.open(SHIPPED).metrics, open_sweep(SHIPPED / FILE)):
         assert content["models"][name]["sha256"] == hashlib.sha256(weights.path.read_bytes()).hexdigest()
+
+
+@pytest.mark.parametrize("fog", [0, 2])
+@pytest.mark.parametrize("name", MODELS)
+def test_the_first_example_shows_the_bus_and_people(detectors, street, name, fog):
+    found = detectors[name].detect(weatherviz.degrade(street, "fog", fog), FIRST_CONF)
+    bus, people = (found[found.class_id == detectors[name].names.index(own)] for own in ("bus", "person"))
+    assert box_iou(bus.xyxy[:1], np.array([[20, 230, 805, 755]])) > 0.5
+    assert box_iou(people.xyxy, np.array([[50, 400, 245, 900]])).max() > 0.5
+    assert len(people) >= 2
 
 
 def test_all_three_had_the_same_training():

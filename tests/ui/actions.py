@@ -4,6 +4,8 @@ from playwright.sync_api import expect
 
 
 def upload(page, path):
+    # The box is emptied 50 ms after a photo is sent. A script can be quicker than that, and lose its next one.
+    expect(page.locator(".wv-upload:visible .image-frame")).to_have_count(0)
     page.locator(".wv-upload:visible input[type=file]").set_input_files(path)
 
 

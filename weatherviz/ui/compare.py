@@ -21,7 +21,7 @@ from weatherviz.views.html import notes
 from weatherviz.views.panels import panels_html, photo_style
 from weatherviz.views.picture import picture
 
-SIZES = {320: "320 px, for near objects", 640: "640 px", 1280: "1280 px, in tiles", 1920: "1920 px, in tiles"}
+SIZES = {320: "320 px", 640: "640 px", 1280: "1280 px, in tiles", 1920: "1920 px, in tiles"}
 """Tiles stand in for large inputs, which would each cost the server a compiled network of their own."""
 
 

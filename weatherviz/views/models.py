@@ -92,4 +92,4 @@ def loss_chart(detectors: Sequence[Detector], loss: str) -> Figure:
             before += stage["crops"]
         if crops:
             traces.append(line(position, detector.title, points(crops), points(values)))
-    return figure(f"{LOSSES[loss]} in training", traces, axis("Crops seen"), axis())
+    return figure(f"{LOSSES[loss]} in training", traces, axis("Crops seen; stages differ in recipe and scale"), axis())
