@@ -167,7 +167,7 @@ def _from_array(values: np.ndarray, name: str) -> Pixels:
 
 
 def encode_jpeg(pixels: Pixels, *, fine_colour: bool = True) -> bytes:
-    """A JPEG. Thin coloured lines need `fine_colour`; a large photo does not, and encodes twice as fast without."""
+    """A JPEG. Thin coloured lines need `fine_colour`; a large photo does not, and is smaller without."""
     file = io.BytesIO()
     Image.fromarray(pixels).save(file, "JPEG", quality=90, subsampling="4:4:4" if fine_colour else "4:2:0")
     return file.getvalue()

@@ -1,7 +1,7 @@
 """The training recipes, and the settings that define a run."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 
@@ -37,6 +37,17 @@ class Recipe:
         return step >= (1 - self.final_share) * steps
 
 
+_WIDE = Recipe(
+    sampling="strips",
+    sizes=(256, 384, 256, 512),
+    final_sizes=(384, 512),
+    final_share=0.2,
+    optimiser="muon",
+    rate=0.006,
+    weight_decay=0.05,
+    decay_share=0.7,
+    even_steps=True,
+)
 RECIPES = {
     "fast": Recipe(
         sampling="strips",
@@ -48,30 +59,8 @@ RECIPES = {
         weight_decay=0.05,
         decay_share=0.7,
     ),
-    "wide": Recipe(
-        sampling="strips",
-        sizes=(256, 384, 256, 512),
-        final_sizes=(384, 512),
-        final_share=0.2,
-        optimiser="muon",
-        rate=0.006,
-        weight_decay=0.05,
-        decay_share=0.7,
-        even_steps=True,
-    ),
-    "objects": Recipe(
-        sampling="objects",
-        sizes=(256, 384, 256, 512),
-        final_sizes=(384, 512),
-        final_share=0.2,
-        optimiser="muon",
-        rate=0.006,
-        weight_decay=0.05,
-        decay_share=0.7,
-        even_steps=True,
-        class_gain=1.5,
-        large_side=112,
-    ),
+    "wide": _WIDE,
+    "objects": replace(_WIDE, sampling="objects", class_gain=1.5, large_side=112),
     "paper": Recipe(
         sampling="mosaic",
         sizes=(640,),
