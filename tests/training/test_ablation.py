@@ -3,6 +3,7 @@ import shutil
 from dataclasses import replace
 
 import pytest
+from PIL import Image
 
 from weatherviz.cli import main
 from weatherviz.inference.detector import load
@@ -37,8 +38,45 @@ def test_every_study_runs_and_a_repeat_trains_nothing(command, tmp_path, monkeyp
     assert "BiFPN + P2" in (tmp_path / "out/ablation.html").read_text()
     monkeypatch.setattr(Trainer, "learn", None)
     assert main([*command, "--study=apconv-layers"]) == 0
-    again = json.loads((tmp_path / "out/ablation.json").read_text())
-    assert again["studies"]["apconv-layers"] == result["studies"]["apconv-layers"]
+    assert json.loads((tmp_path / "out/ablation.json").read_text()) == result
+
+
+@pytest.fixture
+def scored(monkeypatch):
+    """The runs that were scored, in order. Each scores its place in that order."""
+    runs = []
+
+    def score(path, *_):
+        runs.append(path.parent.name)
+        return {"map50": len(runs) / 100, "map50_95": 0, "parameters": 1}
+
+    monkeypatch.setattr(ablation, "_score", score)
+    monkeypatch.setitem(STUDIES, "dfa-parts", STUDIES["dfa-parts"]._replace(rows=STUDIES["dfa-parts"].rows[:2]))
+    monkeypatch.setitem(STUDIES, "fgcv-parts", STUDIES["fgcv-parts"]._replace(rows=STUDIES["fgcv-parts"].rows[:2]))
+    return runs
+
+
+def test_a_result_goes_on_without_its_runs(command, scored, tmp_path, capsys):
+    assert main([*command, "--study=dfa-parts"]) == 0
+    for folder in (tmp_path / "out").glob("*-seed*"):
+        shutil.rmtree(folder)
+    assert main([*command, "--study=fgcv-parts", "--crops=4"]) == 1
+    assert "differ in crops" in capsys.readouterr().err
+    assert main([*command, "--study=fgcv-parts", "--seed=7"]) == 1
+    assert "its runs are gone" in capsys.readouterr().err
+    assert main([*command, "--study=fgcv-parts", "--seeds=1"]) == 0
+    assert scored == ["yolo11-seed0", "yolo11+dsa-seed0", "yolo11-seed1", "yolo11+hd-seed0"]
+    result = json.loads((tmp_path / "out/ablation.json").read_text())
+    tables = [*result["studies"].values(), result["baseline_seeds"]]
+    assert [[row["map50"] for row in table] for table in tables] == [[0.01, 0.02], [0.01, 0.04], [0.01, 0.03]]
+
+
+def test_changed_images_are_scored_again_and_trained_rows_come_first(command, scored, tmp_path):
+    assert main([*command, "--study=fgcv-parts", "--seeds=1"]) == 0
+    path = next((tmp_path / "data/images/test").iterdir())
+    Image.open(path).point(lambda value: value // 2).save(path)
+    assert main([*command, "--seeds=1"]) == 0
+    assert scored == ["yolo11-seed0", "yolo11+hd-seed0"] * 2 + ["yolo11+dsa-seed0"]
 
 
 def test_scoring_on_the_training_images_is_refused(command, capsys):

@@ -106,6 +106,19 @@ def test_a_killed_run_resumes_to_the_same_weights(squares, tmp_path, monkeypatch
 
 
 @pytest.mark.usefixtures("_small_crops")
+def test_finished_weights_need_no_checkpoint_and_are_never_overwritten(squares, tmp_path, monkeypatch):
+    split, settings = read_split(squares), Settings("yolo11", crops=2, batch=2)
+    weights = run.train(split, settings, tmp_path)
+    content = weights.path.read_bytes()
+    (tmp_path / "checkpoint.pt").unlink()
+    monkeypatch.setattr(Trainer, "learn", None)
+    assert run.train(split, settings, tmp_path) == weights
+    with pytest.raises(weatherviz.InputError, match="already exists"):
+        run.train(split, replace(settings, seed=1), tmp_path)
+    assert weights.path.read_bytes() == content
+
+
+@pytest.mark.usefixtures("_small_crops")
 def test_the_command_fine_tunes_shipped_weights_for_other_classes(squares, tmp_path, street, monkeypatch):
     monkeypatch.setattr("weatherviz.heap.keep_freed_memory", lambda: None)
     options = [

@@ -7,16 +7,25 @@ from typing import Any
 
 import numpy as np
 
+from weatherviz import team
 from weatherviz.data.dataset import Split
+from weatherviz.errors import InputError
+from weatherviz.evaluation.results import open_json
 from weatherviz.evaluation.summary import accuracy
 from weatherviz.evaluation.trial import Trial
+from weatherviz.files import digest
 from weatherviz.inference.detector import load
 from weatherviz.models import BASELINE, assemble
+from weatherviz.training.folder import WEIGHTS_FILE
 from weatherviz.training.recipes import Settings
-from weatherviz.training.run import train
-from weatherviz.training.studies import FORMAT, FORMAT_VERSION, STUDIES
+from weatherviz.training.run import fingerprint, identify, train
+from weatherviz.training.studies import FILE, FORMAT, FORMAT_VERSION, STUDIES
 from weatherviz.work import finish
 
+Run = tuple[str, int]
+"""A model and a seed."""
+
+_SCORES = ("map50", "map50_95", "parameters")
 # Rows of different studies that are the same model share one run, under its first name.
 _ROWS = [row for study in STUDIES.values() for row in study.rows]
 _RUN_OF = {row.model: next(own.model for own in _ROWS if assemble(own.model) == assemble(row.model)) for row in _ROWS}
@@ -25,27 +34,73 @@ _RUN_OF = {row.model: next(own.model for own in _ROWS if assemble(own.model) == 
 def ablate(
     learn_on: Split, score_on: Split, studies: Sequence[str], settings: Settings, seeds: int, out: Path, device: str
 ) -> Iterator[dict[str, Any]]:
-    """After each run, yield the content of ``ablation.json`` so far. The baseline trains with `seeds` seeds."""
+    """After each run, yield the content of ``ablation.json`` so far. The baseline trains with `seeds` seeds.
+
+    What that file in `out` holds already is kept, and not trained again.
+    """
+    header = _header(learn_on, score_on, settings)
+    earlier_studies, scores = team.from_leader(lambda: _earlier(out, header))
     baselines = [(BASELINE, settings.seed + extra) for extra in range(seeds)]
     rows = [(_RUN_OF[row.model], settings.seed) for name in studies for row in STUDIES[name].rows]
-    scores: dict[tuple[str, int], dict[str, Any]] = {}
-    for model, seed in dict.fromkeys([baselines[0], *rows, *baselines]):
-        weights = train(learn_on, replace(settings, model=model, seed=seed), out / f"{model}-seed{seed}", device=device)
-        scores[model, seed] = _score(weights.path, score_on, device)
-        yield {
-            "format": FORMAT,
-            "format_version": FORMAT_VERSION,
-            "description": score_on.summary(),
-            "settings": {key: weights.training[-1][key] for key in asdict(settings) if key not in ("model", "seed")},
-            "baseline_seeds": [{"seed": run[1]} | scores[run] for run in baselines if run in scores],
+    trained = team.from_leader(lambda: [run for run in rows + baselines if _is_trained(out, run)])
+    for run in dict.fromkeys([baselines[0], *trained, *rows, *baselines]):
+        if run not in scores:
+            weights = train(learn_on, replace(settings, model=run[0], seed=run[1]), _folder(out, run), device=device)
+            scores[run] = _score(weights.path, score_on, device)
+        yield header | {
+            "baseline_seeds": [{"seed": own[1]} | scores[own] for own in sorted(scores) if own[0] == BASELINE],
             "studies": {
                 name: [
                     {"label": row.label, "model": row.model} | scores.get((_RUN_OF[row.model], settings.seed), {})
-                    for row in STUDIES[name].rows
+                    for row in study.rows
                 ]
-                for name in studies
+                for name, study in STUDIES.items()
+                if name in studies or name in earlier_studies
             },
         }
+
+
+def _header(learn_on: Split, score_on: Split, settings: Settings) -> dict[str, Any]:
+    identity = identify(learn_on, settings)
+    # A data set and its foggy copy may differ in nothing but their pixels.
+    images = (digest(sample.path.read_bytes()) for sample in score_on.samples)
+    return {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "description": score_on.summary(),
+        "settings": {key: identity[key] for key in asdict(settings) if key not in ("model", "seed")},
+        "inputs_digest": digest(
+            identity["data_sha256"], f"{settings.seed} {team.size}", fingerprint(score_on), *images
+        ),
+    }
+
+
+def _earlier(out: Path, header: dict[str, Any]) -> tuple[list[str], dict[Run, dict[str, Any]]]:
+    """The studies and scores in a saved result, if they hold for these settings and data."""
+    if not (path := out / FILE).exists():
+        return [], {}
+    saved = open_json(path, FORMAT, FORMAT_VERSION, "ablate")
+    if changed := [key for key, value in header["settings"].items() if saved["settings"][key] != value]:
+        raise InputError(
+            f"{path} holds studies that differ in {', '.join(changed)}. Repeat their options, or choose another --out."
+        )
+    baselines = {(BASELINE, own["seed"]): own for own in saved["baseline_seeds"]}
+    _, seed = min(baselines)
+    rows = {(_RUN_OF[row["model"]], seed): row for own in saved["studies"].values() for row in own if "map50" in row}
+    scores = {run: {key: own[key] for key in _SCORES} for run, own in (baselines | rows).items()}
+    if saved.get("inputs_digest") == header["inputs_digest"]:
+        return list(saved["studies"]), scores
+    if not all(_is_trained(out, run) for run in scores):
+        raise InputError(f"{path} may be from other data or another seed, and its runs are gone. Choose another --out.")
+    return [], {}
+
+
+def _folder(out: Path, run: Run) -> Path:
+    return out / f"{run[0]}-seed{run[1]}"
+
+
+def _is_trained(out: Path, run: Run) -> bool:
+    return (_folder(out, run) / WEIGHTS_FILE).exists()
 
 
 def _score(path: Path, split: Split, device: str) -> dict[str, Any]:

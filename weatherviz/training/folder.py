@@ -10,9 +10,11 @@ import torch
 from weatherviz import team
 from weatherviz.errors import InputError
 from weatherviz.files import replacing
+from weatherviz.inference.weights import Weights
 from weatherviz.training.trainer import Trainer
 
 CHECKPOINT_VERSION = 1
+WEIGHTS_FILE = "weights.safetensors"
 
 
 class RunFolder:
@@ -21,9 +23,17 @@ class RunFolder:
     def __init__(self, path: Path, identity: dict[str, Any]) -> None:
         self.checkpoint = path / "checkpoint.pt"
         self.metrics = path / "metrics.csv"
-        self.weights = path / "weights.safetensors"
+        self.weights = path / WEIGHTS_FILE
         self.log: list[dict[str, Any]] = []
         self._identity = identity
+
+    def finished(self) -> Weights | None:
+        """The weights, if this very run made them. They need no checkpoint beside them."""
+        if not self.weights.exists():
+            return None
+        weights = Weights.open(self.weights)
+        record = weights.training[-1] if weights.training else {}
+        return weights if all(record.get(key) == value for key, value in self._identity.items()) else None
 
     def restore(self, trainer: Trainer) -> None:
         """Put the trainer and the log where the last checkpoint left them, if there is one."""

@@ -33,24 +33,30 @@ CURVE_POINTS = 40
 CHECKPOINT_EVERY_SECONDS = 60.0
 
 
+def identify(split: Split, settings: Settings, start: Weights | None = None) -> dict[str, Any]:
+    """All that decides a run's result, with the recipe's own values filled in and the crops in whole steps."""
+    crops = settings.crops or (PAPER_EPOCHS * len(split.samples) if settings.recipe == "paper" else FAST_CROPS)
+    per_step, rate = settings.batch * team.size, settings.rate or RECIPES[settings.recipe].rate
+    return asdict(replace(settings, crops=math.ceil(crops / per_step) * per_step, rate=rate)) | {
+        "processes": team.size,
+        "data_sha256": fingerprint(split),
+        "start_sha256": hashlib.sha256(start.path.read_bytes()).hexdigest() if start else None,
+    }
+
+
 def train(split: Split, settings: Settings, out: Path, start: Weights | None = None, device: str = "auto") -> Weights:
     """Train a model into the folder `out`, or go on with the same run if the folder holds its checkpoint."""
     architecture, box_loss = assemble(settings.model, settings.scale)
-    recipe = RECIPES[settings.recipe]
-    recipe = replace(recipe, rate=settings.rate or recipe.rate)
-    crops = settings.crops or (PAPER_EPOCHS * len(split.samples) if settings.recipe == "paper" else FAST_CROPS)
-    steps = math.ceil(crops / (settings.batch * team.size))
+    identity = identify(split, settings, start)
+    folder = RunFolder(out, identity)
+    if finished := team.from_leader(folder.finished):
+        return finished
+    recipe = replace(RECIPES[settings.recipe], rate=identity["rate"])
+    steps = identity["crops"] // (settings.batch * team.size)
     sampler = Sampler(split, settings.seed, settings.mix)
-    identity = asdict(replace(settings, crops=steps * settings.batch * team.size, rate=recipe.rate)) | {
-        "processes": team.size,
-        "data_sha256": _fingerprint(split.names, sampler.examples),
-        "start_sha256": hashlib.sha256(start.path.read_bytes()).hexdigest() if start else None,
-    }
     torch.manual_seed(settings.seed)
     trainer = Trainer(_first_network(architecture, split.names, start), box_loss, recipe, steps, choose_device(device))
-    folder = RunFolder(out, identity)
     folder.restore(trainer)
-    finished_before = trainer.step == steps
     _run_steps(trainer, _batches(sampler, trainer, settings.batch), folder, settings)
 
     record = identity | {
@@ -63,9 +69,7 @@ def train(split: Split, settings: Settings, out: Path, start: Weights | None = N
         "curve": _curve(folder.log),
     }
     weights = Weights(folder.weights, architecture, split.names, [*(start.training if start else []), record])
-    # An untouched file keeps its hash, and so its cached predictions.
-    if not team.from_leader(lambda: finished_before and weights.path.exists()):
-        team.from_leader(lambda: weights.save(trainer.average))
+    team.from_leader(lambda: weights.save(trainer.average))
     return weights
 
 
@@ -75,9 +79,10 @@ def _curve(log: list[dict[str, Any]]) -> dict[str, list[float]]:
     return dict(zip(("crops", *LOSSES), np.array([part.mean(0) for part in parts]).T.round(3).tolist(), strict=True))
 
 
-def _fingerprint(names: tuple[str, ...], examples: list[Example]) -> str:
-    digest = hashlib.sha256(json.dumps(names).encode())
-    for sample in examples:
+def fingerprint(split: Split) -> str:
+    """A hash of the classes, and of each image's name and labels."""
+    digest = hashlib.sha256(json.dumps(split.names).encode())
+    for sample in map(Example.of, split.samples):
         digest.update(json.dumps([sample.path.name, sample.class_id.tolist()]).encode() + sample.xyxy.tobytes())
     return digest.hexdigest()
 
