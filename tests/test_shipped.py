@@ -9,13 +9,15 @@ from safetensors import safe_open
 
 import weatherviz
 from weatherviz.data.reader import read_split
-from weatherviz.evaluation.results import Results
+from weatherviz.evaluation.results import Results, open_json
 from weatherviz.evaluation.run import evaluation
 from weatherviz.evaluation.trial import Trial
 from weatherviz.inference.detections import box_iou
 from weatherviz.inference.weights import SHIPPED, Weights
 from weatherviz.models import MODELS, assemble
+from weatherviz.nets.network import Network
 from weatherviz.robustness.sweep import FILE, open_sweep
+from weatherviz.training import studies
 from weatherviz.ui.common import FIRST_CONF
 from weatherviz.work import finish
 
@@ -44,6 +46,15 @@ def test_all_three_had_the_same_training():
     keys = ("data_sha256", "recipe", "crops", "batch", "rate", "seed", "mix")
     first, *others = ([[stage[key] for key in keys] for stage in Weights.open(name).training] for name in MODELS)
     assert others == [first, first]
+
+
+def test_the_shipped_ablation_had_a_real_budget_and_is_of_these_networks():
+    result = open_json(SHIPPED / studies.FILE, studies.FORMAT, studies.FORMAT_VERSION, "ablate")
+    assert (result["settings"]["crops"], len(result["baseline_seeds"])) == (30_000, 3)
+    for name, rows in result["studies"].items():
+        assert [row["model"] for row in rows] == [row.model for row in studies.STUDIES[name].rows]
+        for row in (row for row in rows if "map50" in row):
+            assert row["parameters"] == Network(assemble(row["model"])[0], 6).fuse().parameter_count()
 
 
 def test_shipped_results_hold_no_boxes_or_file_names():

@@ -79,6 +79,16 @@ def test_changed_images_are_scored_again_and_trained_rows_come_first(command, sc
     assert scored == ["yolo11-seed0", "yolo11+hd-seed0"] * 2 + ["yolo11+dsa-seed0"]
 
 
+def test_a_result_that_names_no_inputs_is_scored_again(command, scored, tmp_path):
+    command += ["--study=fgcv-parts", "--seeds=1"]
+    assert main(command) == 0
+    result = json.loads((path := tmp_path / "out/ablation.json").read_text())
+    del result["inputs_digest"]
+    path.write_text(json.dumps(result))
+    assert main(command) == 0
+    assert scored == ["yolo11-seed0", "yolo11+hd-seed0"] * 2
+
+
 def test_scoring_on_the_training_images_is_refused(command, capsys):
     assert main([*command, "--split=train"]) == 1
     assert "apart from the images that it trains on" in capsys.readouterr().err
@@ -97,3 +107,16 @@ def test_a_gain_within_the_seeds_spread_is_called_noise():
         }
     )
     assert ("+0.5, within noise" in html, "+5.0, within" in html, "not run yet" in html) == (True, False, True)
+
+
+def test_a_gain_that_other_images_could_undo_is_called_noise():
+    def row(score, low, high):
+        resampled = [low] * 10 + [None] + [high] * 10
+        return {"label": "row", "map50": score, "map50_95": 0, "parameters": 1, "resampled_map50": resampled}
+
+    rows = [row(0.2, 0.1, 0.3), row(0.21, 0.09, 0.33), row(0.24, 0.13, 0.35), {"label": "late"}, {"label": "late"}]
+    settings = {"crops": 1, "recipe": "fast", "scale": "n"}
+    html = ablation_html(
+        {"settings": settings, "description": "", "baseline_seeds": rows[:1], "studies": {"fgcv-necks": rows}}
+    )
+    assert ("+1.0, within noise" in html, "+4.0, within" in html, "+3.0 to +5.0" in html) == (True, False, True)

@@ -68,6 +68,12 @@ def test_the_models_tab_sets_each_claim_beside_the_measured_gain(visit):
     expect(page.locator(".js-plotly-plot:visible .scatterlayer .trace")).to_have_count(6)
 
 
+def test_the_models_tab_shows_the_shipped_ablation(visit):
+    rows = json.loads((SHIPPED / "ablation.json").read_text())["studies"]["fgcv-parts"]
+    shown = visit("Models").locator("#models-ablations table").last.locator("tbody tr")
+    expect(shown).to_contain_text([f"{100 * row['map50']:.1f}" for row in rows])
+
+
 def test_a_click_on_a_box_explains_it(visit):
     page = visit()
     slide(page, "Confidence", 0.05)

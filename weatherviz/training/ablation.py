@@ -10,8 +10,9 @@ import numpy as np
 from weatherviz import team
 from weatherviz.data.dataset import Split
 from weatherviz.errors import InputError
+from weatherviz.evaluation.precision import average_precision, label_counts, mean, resample
 from weatherviz.evaluation.results import open_json
-from weatherviz.evaluation.summary import accuracy
+from weatherviz.evaluation.summary import MIN_IMAGES_FOR_INTERVAL, accuracy, number
 from weatherviz.evaluation.trial import Trial
 from weatherviz.files import digest
 from weatherviz.inference.detector import load
@@ -19,13 +20,13 @@ from weatherviz.models import BASELINE, assemble
 from weatherviz.training.folder import WEIGHTS_FILE
 from weatherviz.training.recipes import Settings
 from weatherviz.training.run import fingerprint, identify, train
-from weatherviz.training.studies import FILE, FORMAT, FORMAT_VERSION, STUDIES
+from weatherviz.training.studies import FILE, FORMAT, FORMAT_VERSION, RESAMPLED, STUDIES
 from weatherviz.work import finish
 
 Run = tuple[str, int]
 """A model and a seed."""
 
-_SCORES = ("map50", "map50_95", "parameters")
+_NAMING = ("label", "model", "seed")
 # Rows of different studies that are the same model share one run, under its first name.
 _ROWS = [row for study in STUDIES.values() for row in study.rows]
 _RUN_OF = {row.model: next(own.model for own in _ROWS if assemble(own.model) == assemble(row.model)) for row in _ROWS}
@@ -87,7 +88,7 @@ def _earlier(out: Path, header: dict[str, Any]) -> tuple[list[str], dict[Run, di
     baselines = {(BASELINE, own["seed"]): own for own in saved["baseline_seeds"]}
     _, seed = min(baselines)
     rows = {(_RUN_OF[row["model"]], seed): row for own in saved["studies"].values() for row in own if "map50" in row}
-    scores = {run: {key: own[key] for key in _SCORES} for run, own in (baselines | rows).items()}
+    scores = {run: {key: own[key] for key in own if key not in _NAMING} for run, own in (baselines | rows).items()}
     if saved.get("inputs_digest") == header["inputs_digest"]:
         return list(saved["studies"]), scores
     if not all(_is_trained(out, run) for run in scores):
@@ -109,6 +110,13 @@ def _score(path: Path, split: Split, device: str) -> dict[str, Any]:
     trial = Trial(split, [detector], {}, {})
     found = finish(trial.clean(), show_progress=True)[detector.name]
     trial.predictor.close()
-    own = accuracy(found, trial.matcher.labels, trial.classes.names, np.ones(len(trial.samples), bool))
+    labels, names, images = trial.matcher.labels, trial.classes.names, np.ones(len(trial.samples), bool)
+    own = accuracy(found, labels, names, images)
     parameters = detector.weights.network().fuse().parameter_count()
-    return {"map50": own["map50"], "map50_95": own["map50_95"], "parameters": parameters}
+    score = {"map50": own["map50"], "map50_95": own["map50_95"], "parameters": parameters}
+    if len(images) >= MIN_IMAGES_FOR_INTERVAL:
+        # Every run has the same draws, so any two can be compared long after their predictions are gone.
+        weights = resample(images)
+        resampled = mean(average_precision(found, label_counts(labels, len(names), weights), weights))
+        score[RESAMPLED] = [number(value) for value in resampled.round(5)]
+    return score

@@ -15,7 +15,7 @@ class Recipe:
     Objects larger than a square of `large_side` pixels are taught to the coarsest head alone, and count by their size.
     """
 
-    sampling: Literal["strips", "objects", "mosaic"]
+    sampling: Literal["strips", "filled strips", "objects", "mosaic"]
     sizes: tuple[int, ...]
     final_sizes: tuple[int, ...]
     final_share: float
@@ -38,7 +38,7 @@ class Recipe:
 
 
 _WIDE = Recipe(
-    sampling="strips",
+    sampling="filled strips",
     sizes=(256, 384, 256, 512),
     final_sizes=(384, 512),
     final_share=0.2,

@@ -112,7 +112,7 @@ def _batches(sampler: Sampler, trainer: Trainer, batch: int) -> Iterator[Batch]:
             return sampler.mosaics(draw, count, size, single=recipe.is_final(step, trainer.steps))
         if recipe.sampling == "objects":
             return sampler.whole_objects(draw, count, size)
-        return sampler.strips(draw, count, size, fill=recipe.even_steps)
+        return sampler.strips(draw, count, size, fill=recipe.sampling == "filled strips")
 
     return ahead(cut, range(trainer.step, trainer.steps), workers=min(torch.get_num_threads(), 8))
 

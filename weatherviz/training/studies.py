@@ -7,6 +7,7 @@ from weatherviz.models import BASELINE
 FILE = "ablation.json"
 FORMAT = "weatherviz-ablation"
 FORMAT_VERSION = 1
+RESAMPLED = "resampled_map50"
 
 
 class Row(NamedTuple):

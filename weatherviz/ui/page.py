@@ -60,9 +60,7 @@ def build_page(
     if results and not any((results / name).is_file() for name in (stored.FILE, sweeps.FILE, studies.FILE)):
         raise InputError(f"{results} is not a folder from `weatherviz evaluate`, `robustness` or `ablate`.")
     folder = Folder(data) if data else None
-    ablation = None
-    if (path := _saved(results, studies.FILE)).is_file():
-        ablation = stored.open_json(path, studies.FORMAT, studies.FORMAT_VERSION, "ablate")
+    ablation = stored.open_json(_saved(results, studies.FILE), studies.FORMAT, studies.FORMAT_VERSION, "ablate")
     shipped = stored.Results.open(SHIPPED)
     first = stored.Results.open(results) if results and (results / stored.FILE).is_file() else shipped
     storage.root()

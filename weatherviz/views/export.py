@@ -37,11 +37,12 @@ def write_sweep(sweep: dict[str, Any], out: Path) -> None:
 
 
 def write_ablation(result: dict[str, Any], out: Path) -> None:
-    rows = [{"study": name} | row for name, own in result["studies"].items() for row in own]
+    rows = [{"study": name} | row for name, own in result["studies"].items() for row in own if "map50" in row]
     rows += [
         {"study": "seeds", "label": f"seed {own['seed']}", "model": BASELINE} | own for own in result["baseline_seeds"]
     ]
-    sheet, report = to_csv(rows), ablation_report(result).encode()
+    sheet = to_csv({key: row[key] for key in row if key != studies.RESAMPLED} for row in rows)
+    report = ablation_report(result).encode()
     write_files(out, {studies.FILE: json_bytes(result), "ablation.csv": sheet, "ablation.html": report})
 
 

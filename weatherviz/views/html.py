@@ -41,7 +41,7 @@ def percent(value: float | None) -> str:
 
 
 def signed(value: float) -> str:
-    return f"{100 * value:+.1f}"
+    return f"{100 * value:+z.1f}"
 
 
 def count(number: int, noun: str) -> str:
