@@ -79,6 +79,17 @@ def test_changed_images_are_scored_again_and_trained_rows_come_first(command, sc
     assert scored == ["yolo11-seed0", "yolo11+hd-seed0"] * 2 + ["yolo11+dsa-seed0"]
 
 
+def test_changed_training_images_are_refused_and_the_result_is_kept(command, scored, tmp_path, capsys):
+    command += ["--study=fgcv-parts", "--seeds=1"]
+    assert main(command) == 0
+    result = (tmp_path / "out/ablation.json").read_bytes()
+    path = next((tmp_path / "data/images/train").iterdir())
+    Image.open(path).point(lambda value: value // 2).save(path)
+    assert main(command) == 1
+    assert "differs in images_digest" in capsys.readouterr().err
+    assert (tmp_path / "out/ablation.json").read_bytes() == result
+
+
 def test_a_result_that_names_no_inputs_is_scored_again(command, scored, tmp_path):
     command += ["--study=fgcv-parts", "--seeds=1"]
     assert main(command) == 0

@@ -1,5 +1,6 @@
 import csv
 import io
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -116,6 +117,30 @@ def test_finished_weights_need_no_checkpoint_and_are_never_overwritten(squares, 
     with pytest.raises(weatherviz.InputError, match="already exists"):
         run.train(split, replace(settings, seed=1), tmp_path)
     assert weights.path.read_bytes() == content
+
+
+@pytest.mark.usefixtures("_small_crops")
+def test_a_foggy_copy_of_the_data_is_another_run(squares, tmp_path):
+    settings, foggy = Settings("yolo11", crops=2, batch=2), shutil.copytree(squares, tmp_path / "foggy")
+    run.train(read_split(squares), settings, tmp_path / "run")
+    Image.open(foggy / "images/0.png").point(lambda value: value // 2 + 100).save(foggy / "images/0.png")
+    with pytest.raises(weatherviz.InputError, match="differs in images_digest"):
+        run.train(read_split(foggy), settings, tmp_path / "run")
+
+
+@pytest.mark.usefixtures("_small_crops")
+def test_a_run_stored_without_a_hash_of_its_images_is_still_recognised(squares, tmp_path, monkeypatch):
+    split, settings = read_split(squares), Settings("yolo11", crops=2, batch=2)
+    identity = run.identify(split, settings)
+    del identity["images_digest"]
+    with monkeypatch.context() as patch:
+        patch.setattr(run, "identify", lambda *_: identity)
+        weights = run.train(split, settings, tmp_path)
+    tensors = load_file(weights.path)
+    monkeypatch.setattr(Trainer, "learn", None)
+    assert run.train(split, settings, tmp_path) == weights
+    weights.path.unlink()
+    torch.testing.assert_close(load_file(run.train(split, settings, tmp_path).path), tensors, atol=0, rtol=0)
 
 
 @pytest.mark.usefixtures("_small_crops")

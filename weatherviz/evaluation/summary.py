@@ -1,6 +1,7 @@
 """The figures that no confidence threshold changes, as plain data for ``metrics.json``."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,27 @@ def accuracy(
     }
 
 
+class Bootstrap:
+    """Scores on resamples of some images. The draws are fixed, so the scores of any two models are paired."""
+
+    def __init__(self, labels: Labels, names: Sequence[str], images: NDArray[np.bool_]) -> None:
+        self.has_enough_images = images.sum() >= MIN_IMAGES_FOR_INTERVAL
+        self._labels, self._classes, self._images = labels, len(names), images
+
+    @cached_property
+    def _counts_and_weights(self) -> tuple[np.ndarray, NDArray[np.float32]]:
+        weights = resample(self._images)
+        return label_counts(self._labels, self._classes, weights), weights
+
+    def average_precision(self, predictions: Predictions, thresholds: int = 1) -> np.ndarray:
+        """(IoU thresholds, classes, resamples), from IoU 0.5 upwards."""
+        own = predictions[self._images[predictions.image]]
+        return np.array([average_precision(own, *self._counts_and_weights, t) for t in range(thresholds)])
+
+    def map50(self, predictions: Predictions) -> np.ndarray:
+        return mean(self.average_precision(predictions)[0])
+
+
 def gain_intervals(
     models: Mapping[str, Predictions], baseline: str, labels: Labels, names: Sequence[str], images: NDArray[np.bool_]
 ) -> dict[str, dict[str, Any]]:
@@ -59,18 +81,12 @@ def gain_intervals(
 
     They cover mAP50 and each class's AP50 and, on the whole split, mAP50-95.
     """
-    if len(models) < 2 or images.sum() < MIN_IMAGES_FOR_INTERVAL:
+    if len(models) < 2 or not (bootstrap := Bootstrap(labels, names, images)).has_enough_images:
         return {}
-    weights, whole = resample(images), bool(images.all())
-    counts = label_counts(labels, len(names), weights)
-
-    def resampled(predictions: Predictions) -> np.ndarray:
-        own = predictions[images[predictions.image]]
-        return np.array([average_precision(own, counts, weights, t) for t in range(THRESHOLDS if whole else 1)])
-
-    base, intervals = resampled(models[baseline]), {}
+    thresholds = THRESHOLDS if (whole := images.all()) else 1
+    base, intervals = bootstrap.average_precision(models[baseline], thresholds), {}
     for model in (model for model in models if model != baseline):
-        gain = resampled(models[model]) - base
+        gain = bootstrap.average_precision(models[model], thresholds) - base
         intervals[model] = {
             "map50": interval(mean(gain[0])),
             "map50_95": interval(mean(gain.mean(0))) if whole else None,

@@ -14,11 +14,11 @@ from weatherviz.data.reader import read_split
 from weatherviz.data.weather import KINDS, MAX_SEVERITY, check_severities
 from weatherviz.errors import InputError
 from weatherviz.evaluation.matching import Predictions
-from weatherviz.evaluation.precision import average_precision, interval, label_counts, mean, resample
+from weatherviz.evaluation.precision import interval
 from weatherviz.evaluation.predict import Weather, by_shape
 from weatherviz.evaluation.results import open_json
 from weatherviz.evaluation.run import begin
-from weatherviz.evaluation.summary import MIN_IMAGES_FOR_INTERVAL, accuracy
+from weatherviz.evaluation.summary import Bootstrap, accuracy
 from weatherviz.evaluation.trial import Trial
 from weatherviz.inference.detector import Models
 from weatherviz.work import Job, Progress, finish
@@ -75,16 +75,15 @@ def sweep(
 def _sweep(trial: Trial, kinds: list[str], severities: list[float], seed: int) -> Job[dict[str, Any]]:
     clean = yield from trial.clean()
     labels, names, images = trial.matcher.labels, trial.classes.names, np.ones(len(trial.samples), bool)
-    weights = resample(images)
-    counts = label_counts(labels, len(names), weights)
+    bootstrap = Bootstrap(labels, names, images)
     resampled: dict[str, list[np.ndarray]] = {model: [] for model in clean}
 
     def bounds(values: np.ndarray) -> list[float] | None:
-        return interval(values) if len(images) >= MIN_IMAGES_FOR_INTERVAL else None
+        return interval(values) if bootstrap.has_enough_images else None
 
     def score(kind: str, severity: float, matched: dict[str, Predictions]) -> dict[str, Any]:
         for model, own in matched.items():
-            resampled[model].append(mean(average_precision(own, counts, weights)))
+            resampled[model].append(bootstrap.map50(own))
         scores = {
             m: accuracy(own, labels, names, images) | {"interval": bounds(resampled[m][-1])}
             for m, own in matched.items()

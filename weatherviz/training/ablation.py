@@ -10,22 +10,22 @@ import numpy as np
 from weatherviz import team
 from weatherviz.data.dataset import Split
 from weatherviz.errors import InputError
-from weatherviz.evaluation.precision import average_precision, label_counts, mean, resample
 from weatherviz.evaluation.results import open_json
-from weatherviz.evaluation.summary import MIN_IMAGES_FOR_INTERVAL, accuracy, number
+from weatherviz.evaluation.summary import Bootstrap, accuracy, number
 from weatherviz.evaluation.trial import Trial
 from weatherviz.files import digest
 from weatherviz.inference.detector import load
 from weatherviz.models import BASELINE, assemble
-from weatherviz.training.folder import WEIGHTS_FILE
+from weatherviz.training.folder import WEIGHTS_FILE, differences
 from weatherviz.training.recipes import Settings
-from weatherviz.training.run import fingerprint, identify, train
+from weatherviz.training.run import fingerprint, identify, image_digests, train
 from weatherviz.training.studies import FILE, FORMAT, FORMAT_VERSION, RESAMPLED, STUDIES
 from weatherviz.work import finish
 
 Run = tuple[str, int]
 """A model and a seed."""
 
+_DIGESTS = ("inputs_digest", "training_images_digest")
 _NAMING = ("label", "model", "seed")
 # Rows of different studies that are the same model share one run, under its first name.
 _ROWS = [row for study in STUDIES.values() for row in study.rows]
@@ -63,16 +63,15 @@ def ablate(
 
 def _header(learn_on: Split, score_on: Split, settings: Settings) -> dict[str, Any]:
     identity = identify(learn_on, settings)
-    # A data set and its foggy copy may differ in nothing but their pixels.
-    images = (digest(sample.path.read_bytes()) for sample in score_on.samples)
     return {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
         "description": score_on.summary(),
         "settings": {key: identity[key] for key in asdict(settings) if key not in ("model", "seed")},
         "inputs_digest": digest(
-            identity["data_sha256"], f"{settings.seed} {team.size}", fingerprint(score_on), *images
+            identity["data_sha256"], f"{settings.seed} {team.size}", fingerprint(score_on), *image_digests(score_on)
         ),
+        "training_images_digest": identity["images_digest"],
     }
 
 
@@ -81,7 +80,7 @@ def _earlier(out: Path, header: dict[str, Any]) -> tuple[list[str], dict[Run, di
     if not (path := out / FILE).exists():
         return [], {}
     saved = open_json(path, FORMAT, FORMAT_VERSION, "ablate")
-    if changed := [key for key, value in header["settings"].items() if saved["settings"][key] != value]:
+    if changed := differences(saved["settings"], header["settings"]):
         raise InputError(
             f"{path} holds studies that differ in {', '.join(changed)}. Repeat their options, or choose another --out."
         )
@@ -89,7 +88,7 @@ def _earlier(out: Path, header: dict[str, Any]) -> tuple[list[str], dict[Run, di
     _, seed = min(baselines)
     rows = {(_RUN_OF[row["model"]], seed): row for own in saved["studies"].values() for row in own if "map50" in row}
     scores = {run: {key: own[key] for key in own if key not in _NAMING} for run, own in (baselines | rows).items()}
-    if saved.get("inputs_digest") == header["inputs_digest"]:
+    if "inputs_digest" in saved and not differences(saved, {key: header[key] for key in _DIGESTS}):
         return list(saved["studies"]), scores
     if not all(_is_trained(out, run) for run in scores):
         raise InputError(f"{path} may be from other data or another seed, and its runs are gone. Choose another --out.")
@@ -114,9 +113,7 @@ def _score(path: Path, split: Split, device: str) -> dict[str, Any]:
     own = accuracy(found, labels, names, images)
     parameters = detector.weights.network().fuse().parameter_count()
     score = {"map50": own["map50"], "map50_95": own["map50_95"], "parameters": parameters}
-    if len(images) >= MIN_IMAGES_FOR_INTERVAL:
-        # Every run has the same draws, so any two can be compared long after their predictions are gone.
-        weights = resample(images)
-        resampled = mean(average_precision(found, label_counts(labels, len(names), weights), weights))
-        score[RESAMPLED] = [number(value) for value in resampled.round(5)]
+    if (bootstrap := Bootstrap(labels, names, images)).has_enough_images:
+        # With these, any two runs can be compared long after their predictions are gone.
+        score[RESAMPLED] = [number(value) for value in bootstrap.map50(found).round(5)]
     return score

@@ -17,6 +17,11 @@ CHECKPOINT_VERSION = 1
 WEIGHTS_FILE = "weights.safetensors"
 
 
+def differences(saved: dict[str, Any], now: dict[str, Any]) -> list[str]:
+    """The keys of `now` that had another value. A file is not judged by a key that its version did not store."""
+    return [key for key, value in now.items() if saved.get(key, value) != value]
+
+
 class RunFolder:
     """Saves and restores one run. `identity` tells it from any other run, whose files must not be overwritten."""
 
@@ -32,8 +37,7 @@ class RunFolder:
         if not self.weights.exists():
             return None
         weights = Weights.open(self.weights)
-        record = weights.training[-1] if weights.training else {}
-        return weights if all(record.get(key) == value for key, value in self._identity.items()) else None
+        return weights if weights.training and not differences(weights.training[-1], self._identity) else None
 
     def restore(self, trainer: Trainer) -> None:
         """Put the trainer and the log where the last checkpoint left them, if there is one."""
@@ -52,7 +56,7 @@ class RunFolder:
             raise InputError(f"{self.checkpoint} is damaged; delete it to start again.") from error
         if saved.get("format_version") != CHECKPOINT_VERSION:
             raise InputError(f"{self.checkpoint} is not a checkpoint that this version of weatherviz can resume.")
-        if changed := [key for key, value in saved["identity"].items() if self._identity[key] != value]:
+        if changed := differences(saved["identity"], self._identity):
             raise InputError(
                 f"{self.checkpoint.parent} holds a run that differs in {', '.join(changed)}. "
                 "Repeat its command to resume it, or choose another --out."

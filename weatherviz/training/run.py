@@ -16,6 +16,7 @@ from tqdm import tqdm
 from weatherviz import team
 from weatherviz.data.dataset import Split
 from weatherviz.errors import InputError
+from weatherviz.files import digest
 from weatherviz.hardware import choose_device
 from weatherviz.inference.weights import Weights
 from weatherviz.models import Architecture, assemble
@@ -40,6 +41,7 @@ def identify(split: Split, settings: Settings, start: Weights | None = None) -> 
     return asdict(replace(settings, crops=math.ceil(crops / per_step) * per_step, rate=rate)) | {
         "processes": team.size,
         "data_sha256": fingerprint(split),
+        "images_digest": digest(*image_digests(split)),
         "start_sha256": hashlib.sha256(start.path.read_bytes()).hexdigest() if start else None,
     }
 
@@ -81,10 +83,15 @@ def _curve(log: list[dict[str, Any]]) -> dict[str, list[float]]:
 
 def fingerprint(split: Split) -> str:
     """A hash of the classes, and of each image's name and labels."""
-    digest = hashlib.sha256(json.dumps(split.names).encode())
+    hashed = hashlib.sha256(json.dumps(split.names).encode())
     for sample in map(Example.of, split.samples):
-        digest.update(json.dumps([sample.path.name, sample.class_id.tolist()]).encode() + sample.xyxy.tobytes())
-    return digest.hexdigest()
+        hashed.update(json.dumps([sample.path.name, sample.class_id.tolist()]).encode() + sample.xyxy.tobytes())
+    return hashed.hexdigest()
+
+
+def image_digests(split: Split) -> list[str]:
+    """A hash of each image file. A data set and its foggy copy may differ in nothing else."""
+    return [digest(sample.path.read_bytes()) for sample in split.samples]
 
 
 def _first_network(architecture: Architecture, names: tuple[str, ...], start: Weights | None) -> Network:
