@@ -135,6 +135,16 @@ def test_weighted_concatenation_is_normalised_and_rectified():
     assert_close(joined.flatten(), torch.tensor([0.75, 4.5, 0]), atol=1e-3, rtol=0)
 
 
+def test_a_node_trains_the_function_that_it_computes_at_inference():
+    node, maps = Node(8, 8, 16, upward=True).eval(), (torch.randn(2, 8, 2, 3), torch.randn(2, 8, 4, 6))
+    nn.init.normal_(node.concat.weight, 1)
+    results = []
+    for node.training in (False, True):  # Its BatchNorm layers stay as they are.
+        output = node(*maps)
+        results.append([output, *torch.autograd.grad(output.square().sum(), list(node.parameters()))])
+    assert_close(*results)
+
+
 BLOCKS = {
     "dsa": lambda: DSA(64),
     "hmfm": lambda: HMFM(64),

@@ -70,7 +70,18 @@ def test_the_plain_loss_is_that_of_ultralytics(untrained):
     gains = SimpleNamespace(box=7.5, cls=0.5, dfl=1.5)
     stock = v8DetectionLoss(SimpleNamespace(parameters=network.parameters, args=gains, model=[network.head]))
     expected, _ = stock(output, {"batch_idx": targets[:, 0], "cls": targets[:, 1], "bboxes": targets[:, 2:]})
-    torch.testing.assert_close(DetectionLoss(network, "ciou", RECIPES["fast"])(output, targets), expected)
+    ours, heads = DetectionLoss(network, "ciou", RECIPES["fast"])(output, targets), (output["boxes"], output["scores"])
+    torch.testing.assert_close(ours, expected)
+    torch.testing.assert_close(*(torch.autograd.grad(losses.sum(), heads) for losses in (ours, expected)))
+
+
+@pytest.mark.parametrize("name", ["ciou", "swawiou"])
+def test_a_batch_without_objects_teaches_only_the_classes(untrained, name):
+    network, output = untrained
+    losses = DetectionLoss(network, name, RECIPES["mixed"])(output, torch.zeros(0, 6))
+    losses.sum().backward()
+    assert (losses > 0).tolist() == [False, True, False]
+    assert all(own.grad.isfinite().all() for own in network.parameters() if own.requires_grad)
 
 
 @pytest.mark.parametrize(("recipe", "side", "taught"), [("fast", 128, 8), ("objects", 128, 32), ("objects", 100, 8)])

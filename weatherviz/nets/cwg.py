@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch.func import functional_call
 from ultralytics.nn.modules import C3k2, Conv
 
 from weatherviz.nets.layers import shares
@@ -49,7 +50,12 @@ class Node(nn.Module):
         return [float(part.mean()) for part in shares(self.concat.weight).detach().split(self._widths)]
 
     def forward(self, neighbour: Tensor, own: Tensor) -> Tensor:
-        return self.fuse(self.concat([self.resize(neighbour), own]))
+        maps = [self.resize(neighbour), own]
+        if not self.training:
+            return self.fuse(self.concat(maps))
+        # The same sums, far cheaper to differentiate: weigh the 1x1 kernel that reads the maps, and not the maps.
+        kernel = self.fuse.cv1.conv.weight * shares(self.concat.weight)[:, None, None]
+        return functional_call(self.fuse, {"cv1.conv.weight": kernel}, torch.cat(maps, 1))
 
 
 class CWGFPN(nn.Module):

@@ -37,13 +37,13 @@ def sample_strips(values: Tensor, offsets: Tensor, *, vertical: bool = False) ->
     wanted = torch.cat([before, before + 1], -1)
     index = wanted.clamp(0, length - 1)
     weight = torch.cat([1 - fraction, fraction], -1) * (index == wanted).float()
+    weight = weight.to(values.dtype)
 
     if torch.is_grad_enabled():
         # A sampling matrix per row has by far the cheaper backward pass, but grows with the width squared.
-        matrix = weight.new_zeros(batch, height, width, width).scatter_add_(-1, index.long(), weight)
-        return matrix.to(values.dtype) @ values
+        return values.new_zeros(batch, height, width, width).scatter_add_(-1, index.long(), weight) @ values
     first = count(batch * height * width).view(batch, height, width, 1) - place * step
-    bags, weight = (first + index * step).reshape(-1, 2 * taps), weight.reshape(-1, 2 * taps).to(values.dtype)
+    bags, weight = (first + index * step).reshape(-1, 2 * taps), weight.reshape(-1, 2 * taps)
     summed = F.embedding_bag(bags, values.reshape(-1, channels), per_sample_weights=weight, mode="sum")
     return summed.view(batch, height, width, channels)
 

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from ultralytics.utils.loss import BboxLoss, v8DetectionLoss
-from ultralytics.utils.tal import TaskAlignedAssigner, make_anchors
+from ultralytics.utils.tal import TaskAlignedAssigner, dist2bbox, make_anchors
 
 from weatherviz.nets.network import Network
 from weatherviz.training.box_losses import Pairs, box_loss
@@ -94,20 +94,29 @@ class DetectionLoss(nn.Module):
             targets: (N, 6) rows of image index, class id and a centre-xywh box as fractions of the image.
         """
         stock = self._stock
-        sides, logits = (output[key].float().transpose(1, 2).contiguous() for key in ("boxes", "scores"))
+        sides, logits = output["boxes"], output["scores"].float().transpose(1, 2).contiguous()
         # Only the maps' shapes and type are read, to lay out the anchors.
         anchors, stride = make_anchors([level[:1, :1].float() for level in output["feats"]], stock.stride, 0.5)
-        image_hw = sides.new_tensor(output["feats"][0].shape[2:]) * stock.stride[0]
+        image_hw = logits.new_tensor(output["feats"][0].shape[2:]) * stock.stride[0]
         labels, truth = stock.preprocess(targets, len(sides), image_hw[[1, 0, 1, 0]]).split((1, 4), 2)
-        boxes, real = stock.bbox_decode(anchors, sides), (truth.sum(2, keepdim=True) > 0).float()
+        boxes, real = self._all_boxes(sides, anchors) * stride, (truth.sum(2, keepdim=True) > 0).float()
         _, wanted, scores, positive, _ = stock.assigner(
-            logits.detach().sigmoid(), boxes.detach() * stride, anchors * stride, labels, truth, real
+            logits.detach().sigmoid(), boxes, anchors * stride, labels, truth, real
         )
-        positive = positive.bool()
         weight = (_side(wanted) * positive[..., None] / self._recipe.large_side).clamp(min=1)
         total = (scores * weight).sum().clamp(min=1)
+
+        # Few cells are taught a box. They go on as one image, which spares the backward pass all the others.
+        image, cell = positive.nonzero(as_tuple=True)
+        sides, anchors, stride = sides[image, :, cell].float()[None], anchors[cell], stride[cell]
+        wanted, shares, every = (own[image, cell][None] for own in (wanted, scores * weight, positive.bool()))
         box, dfl = stock.bbox_loss(
-            sides, boxes, anchors, wanted / stride, scores * weight, total, positive, image_hw, stride
+            sides, stock.bbox_decode(anchors, sides), anchors, wanted / stride, shares, total, every, image_hw, stride
         )
         classes = (stock.bce(logits, scores) * weight).sum() / total
-        return torch.stack([box * BOX_GAIN, classes * self._recipe.class_gain, dfl * DFL_GAIN]) * len(sides)
+        return torch.stack([box * BOX_GAIN, classes * self._recipe.class_gain, dfl * DFL_GAIN]) * len(logits)
+
+    def _all_boxes(self, sides: Tensor, anchors: Tensor) -> Tensor:
+        """(B, A, 4) xyxy in cells, for the assigner. Ultralytics' softmax along the last axis is slower."""
+        distances = [self._stock.proj @ own.float().unflatten(0, (4, -1)).softmax(1) for own in sides.detach()]
+        return dist2bbox(torch.stack(distances).transpose(1, 2), anchors, xywh=False)
