@@ -42,10 +42,17 @@ def _small_crops(monkeypatch):
         monkeypatch.setitem(recipes.RECIPES, name, replace(recipe, sizes=(64,), final_sizes=(96,)))
 
 
-@pytest.mark.parametrize("sampling", ["strips", "whole_objects", "mosaics"])
-def test_boxes_follow_their_pixels(squares, sampling):
-    cut = getattr(Sampler(read_split(squares), 0, {}), sampling)
-    batch = cut(0, 16, 640, single=False) if sampling == "mosaics" else cut(0, 16, 256)
+@pytest.mark.parametrize(
+    ("sampling", "size", "options"),
+    [
+        ("strips", 256, {}),
+        ("whole_objects", 256, {}),
+        ("whole_objects", 384, {"packed": True}),
+        ("mosaics", 640, {"single": False}),
+    ],
+)
+def test_boxes_follow_their_pixels(squares, sampling, size, options):
+    batch = getattr(Sampler(read_split(squares), 0, {}), sampling)(0, 16, size, **options)
     assert len(batch.targets) > 5
     for image, _, *box in batch.targets:
         x, y, width, height = np.array(box) * len(batch.images[0])
@@ -63,6 +70,13 @@ def test_strips_of_whole_objects_fill_the_crop_and_keep_their_shape(squares, siz
     assert np.isclose(batch.targets[:, 4] / batch.targets[:, 5], 70 / 50, rtol=0.01).mean() > 0.85
 
 
+def test_packed_crops_show_more_objects(squares):
+    sampler = Sampler(read_split(squares), 0, {})
+    plain, packed = (sampler.whole_objects(0, 16, 512, packed=packed) for packed in (False, True))
+    assert packed.images.shape == plain.images.shape
+    assert len(packed.targets) > 1.8 * len(plain.targets)
+
+
 def test_a_region_to_ignore_is_painted_over(squares):
     example = Example.of(read_split(squares).samples[0])
     assert (len(example.xyxy), example.pixels()[10, 620].tolist()) == (1, [114] * 3)
@@ -77,7 +91,7 @@ def test_the_loss_falls(squares, tmp_path, monkeypatch):
 
 
 @pytest.mark.usefixtures("_small_crops")
-@pytest.mark.parametrize(("model", "recipe"), [("dfa-yolo", "fast"), ("fgcv-det", "paper"), ("yolo11", "objects")])
+@pytest.mark.parametrize(("model", "recipe"), [("dfa-yolo", "fast"), ("fgcv-det", "paper"), ("yolo11", "mixed")])
 def test_a_killed_run_resumes_to_the_same_weights(squares, tmp_path, monkeypatch, model, recipe):
     if torch.cuda.is_available():
         pytest.skip("training on a GPU is not bit-exact")

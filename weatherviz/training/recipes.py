@@ -15,7 +15,7 @@ class Recipe:
     Objects larger than a square of `large_side` pixels are taught to the coarsest head alone, and count by their size.
     """
 
-    sampling: Literal["strips", "filled strips", "objects", "mosaic"]
+    sampling: Literal["strips", "filled strips", "objects", "mixed", "mosaic"]
     sizes: tuple[int, ...]
     final_sizes: tuple[int, ...]
     final_share: float
@@ -48,6 +48,7 @@ _WIDE = Recipe(
     decay_share=0.7,
     even_steps=True,
 )
+_OBJECTS = replace(_WIDE, sampling="objects", class_gain=1.5, large_side=112)
 RECIPES = {
     "fast": Recipe(
         sampling="strips",
@@ -60,7 +61,8 @@ RECIPES = {
         decay_share=0.7,
     ),
     "wide": _WIDE,
-    "objects": replace(_WIDE, sampling="objects", class_gain=1.5, large_side=112),
+    "objects": _OBJECTS,
+    "mixed": replace(_OBJECTS, sampling="mixed", class_gain=1),
     "paper": Recipe(
         sampling="mosaic",
         sizes=(640,),

@@ -24,7 +24,7 @@ from weatherviz.nets.network import Network
 from weatherviz.training.draws import Example
 from weatherviz.training.folder import RunFolder
 from weatherviz.training.recipes import FAST_CROPS, PAPER_EPOCHS, RECIPES, Settings
-from weatherviz.training.sampler import Batch, Sampler
+from weatherviz.training.sampler import SMALL_CROP, Batch, Sampler
 from weatherviz.training.trainer import Trainer
 from weatherviz.work import ahead
 
@@ -117,8 +117,8 @@ def _batches(sampler: Sampler, trainer: Trainer, batch: int) -> Iterator[Batch]:
         draw = step * team.size + team.rank
         if recipe.sampling == "mosaic":
             return sampler.mosaics(draw, count, size, single=recipe.is_final(step, trainer.steps))
-        if recipe.sampling == "objects":
-            return sampler.whole_objects(draw, count, size)
+        if recipe.sampling == "objects" or (recipe.sampling == "mixed" and size > SMALL_CROP):
+            return sampler.whole_objects(draw, count, size, packed=recipe.sampling == "mixed")
         return sampler.strips(draw, count, size, fill=recipe.sampling == "filled strips")
 
     return ahead(cut, range(trainer.step, trainer.steps), workers=min(torch.get_num_threads(), 8))

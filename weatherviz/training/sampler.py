@@ -16,6 +16,7 @@ CACHE_BYTES = 6 * 2**30
 MIN_VISIBLE = 0.25
 MIN_SCALE, MAX_SCALE = 0.4, 1.5
 MIN_STRIP = 80
+SMALL_CROP = 256
 CLEAR_SIDE = 16
 """An object is not shrunk below this many pixels, if it is the one that a strip shows."""
 
@@ -56,18 +57,31 @@ class Sampler:
             crops.append(_join([self._near_object(rng, (size, height), min_scale) for height in heights], axis=0))
         return _collate(crops)
 
-    def whole_objects(self, step: int, count: int, size: int) -> Batch:
-        """Stacks of strips that are each as high as one object needs. Half of the large crops have a large one."""
+    def whole_objects(self, step: int, count: int, size: int, *, packed: bool = False) -> Batch:
+        """Stacks of strips that are each as high as one object needs. Half of the large crops have a large one.
+
+        Args:
+            packed: Whether the other strips stand in two columns, which shows about twice the objects.
+        """
         rng = np.random.default_rng([self._seed, step])
+        columns = 2 if packed else 1
         crops = []
         for _ in range(count):
-            strips: list[Crop] = []
-            room, large = size, size > 256 and rng.random() < 0.5
-            while room:
-                strips.append(self._whole_object(rng, (size, room), large=large and not strips))
-                room -= len(strips[-1][0])
-            crops.append(_join([strips[index] for index in rng.permutation(len(strips))], axis=0))
+            large = size > SMALL_CROP and rng.random() < 0.5
+            strips = [self._whole_object(rng, (size, size), large=True)] if large else []
+            if room := size - sum(len(pixels) for pixels, _ in strips):
+                stacks = [self._stack(rng, size // columns, room) for _ in range(columns)]
+                strips += [_join([_shuffled(rng, own) for own in stacks], axis=1)] if columns > 1 else stacks[0]
+            crops.append(_shuffled(rng, strips))
         return _collate(crops)
+
+    def _stack(self, rng: np.random.Generator, width: int, room: int) -> list[Crop]:
+        """Strips whose heights add up to `room`."""
+        strips = []
+        while room:
+            strips.append(self._whole_object(rng, (width, room), large=False))
+            room -= len(strips[-1][0])
+        return strips
 
     def _whole_object(self, rng: np.random.Generator, room_wh: tuple[int, int], *, large: bool) -> Crop:
         """A strip of the room's width. It leaves none of the room's height, or enough for another."""
@@ -179,6 +193,10 @@ def _join(crops: list[Crop], axis: int) -> Crop:
     starts = np.cumsum([0] + [pixels.shape[axis] for pixels, _ in crops[:-1]])
     labels = [labels + step * start for (_, labels), start in zip(crops, starts, strict=True)]
     return np.concatenate([pixels for pixels, _ in crops], axis), np.concatenate(labels)
+
+
+def _shuffled(rng: np.random.Generator, strips: list[Crop]) -> Crop:
+    return _join([strips[index] for index in rng.permutation(len(strips))], axis=0)
 
 
 def _collate(crops: list[Crop]) -> Batch:
