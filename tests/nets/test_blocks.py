@@ -91,16 +91,28 @@ def test_haar_bands():
     assert_close(HaarBands()(x).square().sum(), x.square().sum())
 
 
-def test_padding_gradient_is_the_finite_difference():
-    x, weights, left_top = torch.randn(1, 2, 3, 4), torch.randn(1, 2, 4, 7), torch.tensor([3.0, 0], requires_grad=True)
+@pytest.mark.parametrize("whole", [list, torch.tensor])
+def test_padding_gradient_is_the_finite_difference(whole):
+    x, weights = torch.randn(1, 2, 3, 4, requires_grad=True), torch.randn(1, 2, 4, 7)
+    left_top = torch.tensor([3.0, 0], requires_grad=True)
 
     def loss(padding):
         return (F.pad(x, padding) * weights).sum()
 
-    (LearnedPad.apply(x, left_top, [3, 0, 0, 1]) * weights).sum().backward()
-    assert_close(
-        left_top.grad, torch.stack([loss([3, 0, 0, 1]) - loss([2, 1, 0, 1]), loss([3, 0, 1, 0]) - loss([3, 0, 0, 1])])
-    )
+    ours, plain = (LearnedPad.apply(x, left_top, whole([3, 0]), (3, 1)) * weights).sum(), loss([3, 0, 0, 1])
+    along = torch.stack([plain - loss([2, 1, 0, 1]), loss([3, 0, 1, 0]) - plain])
+    assert_close((ours, *torch.autograd.grad(ours, (x, left_top))), (plain, *torch.autograd.grad(plain, x), along))
+
+
+def test_compiled_apconv_follows_its_padding_without_compiling_again():
+    block, x = APConv(4, 16), torch.randn(2, 4, 8, 12, requires_grad=True)
+    compiled, weights = torch.compile(block, fullgraph=True, backend="aot_eager"), torch.randn(2, 16, 4, 6)
+    for stance in ("default", "fail_on_recompile"):
+        with torch.compiler.set_stance(stance):
+            assert_close(
+                *(torch.autograd.grad(own(x), (x, block.padding_change), weights) for own in (compiled, block))
+            )
+        block.padding_change.data.normal_(std=2)
 
 
 def test_apconv_learns_another_padding():

@@ -5,7 +5,7 @@ import pytest
 import torch
 from ultralytics.utils.loss import v8DetectionLoss
 
-from weatherviz.models import BOX_LOSSES, Architecture
+from weatherviz.models import BOX_LOSSES, Architecture, assemble
 from weatherviz.nets.network import Network
 from weatherviz.training.box_losses import Pairs, SWAWIoU, box_loss
 from weatherviz.training.loss import DetectionLoss
@@ -61,16 +61,27 @@ def test_muon_evens_out_singular_values(shape):
 def untrained():
     torch.manual_seed(0)
     network = Network(Architecture(), 2)
-    return network, network(torch.rand(2, 3, 256, 256))
+    return network, network(torch.rand(2, 3, 192, 256))
 
 
-def test_the_plain_loss_is_that_of_ultralytics(untrained):
-    network, output = untrained
-    targets = torch.tensor([[0, 1, 0.5, 0.5, 0.6, 0.7], [1, 0, 0.2, 0.3, 0.1, 0.05], [1, 1, 0.7, 0.6, 0.3, 0.2]])
+def losses_of(network, output, targets, box_loss="ciou", recipe="fast"):
+    return DetectionLoss(network, box_loss, RECIPES[recipe])(output["boxes"], output["scores"], targets, (256, 192))
+
+
+@pytest.mark.parametrize("name", ["yolo11", "fgcv-det"])
+@pytest.mark.parametrize("seed", range(4))
+def test_the_plain_loss_is_that_of_ultralytics(name, seed):
+    """On crowds of overlapping boxes, from smaller than a cell to most of the image."""
+    torch.manual_seed(seed)
+    network = Network(assemble(name)[0], 2)
+    output, count = network(torch.rand(3, 3, 192, 256)), 3**seed * 3
+    size = 0.01 * 80 ** torch.rand(count, 2)
+    centre = size / 2 + torch.rand(count, 2) * (1 - size)
+    targets = torch.cat([torch.randint(3, (count, 1)).sort(0).values, torch.randint(2, (count, 1)), centre, size], 1)
     gains = SimpleNamespace(box=7.5, cls=0.5, dfl=1.5)
     stock = v8DetectionLoss(SimpleNamespace(parameters=network.parameters, args=gains, model=[network.head]))
     expected, _ = stock(output, {"batch_idx": targets[:, 0], "cls": targets[:, 1], "bboxes": targets[:, 2:]})
-    ours, heads = DetectionLoss(network, "ciou", RECIPES["fast"])(output, targets), (output["boxes"], output["scores"])
+    ours, heads = losses_of(network, output, targets), (output["boxes"], output["scores"])
     torch.testing.assert_close(ours, expected)
     torch.testing.assert_close(*(torch.autograd.grad(losses.sum(), heads) for losses in (ours, expected)))
 
@@ -78,7 +89,7 @@ def test_the_plain_loss_is_that_of_ultralytics(untrained):
 @pytest.mark.parametrize("name", ["ciou", "swawiou"])
 def test_a_batch_without_objects_teaches_only_the_classes(untrained, name):
     network, output = untrained
-    losses = DetectionLoss(network, name, RECIPES["mixed"])(output, torch.zeros(0, 6))
+    losses = losses_of(network, output, torch.zeros(0, 6), name, "mixed")
     losses.sum().backward()
     assert (losses > 0).tolist() == [False, True, False]
     assert all(own.grad.isfinite().all() for own in network.parameters() if own.requires_grad)
@@ -88,7 +99,7 @@ def test_a_batch_without_objects_teaches_only_the_classes(untrained, name):
 def test_large_objects_are_taught_to_the_coarsest_head(untrained, recipe, side, taught):
     network, output = untrained
     output["boxes"].retain_grad()
-    targets = torch.tensor([[0, 1, 0.5, 0.5, side / 256, side / 256]])
-    DetectionLoss(network, "ciou", RECIPES[recipe])(output, targets).sum().backward()
-    strides = torch.cat([torch.full([(256 // stride) ** 2], stride) for stride in network.strides])
+    targets = torch.tensor([[0, 1, 0.5, 0.5, side / 256, side / 192]])
+    losses_of(network, output, targets, recipe=recipe).sum().backward()
+    strides = torch.cat([torch.full([256 * 192 // stride**2], stride) for stride in network.strides])
     assert set(strides[output["boxes"].grad[0].any(0)].tolist()) == {taught}

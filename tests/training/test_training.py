@@ -48,6 +48,7 @@ def _small_crops(monkeypatch):
         ("strips", 256, {}),
         ("whole_objects", 256, {}),
         ("whole_objects", 384, {"packed": True}),
+        ("collages", 640, {}),
         ("mosaics", 640, {"single": False}),
     ],
 )
@@ -118,6 +119,13 @@ def test_a_killed_run_resumes_to_the_same_weights(squares, tmp_path, monkeypatch
     torch.testing.assert_close(load_file(resumed.path), load_file(whole.path), atol=0, rtol=0)
     with pytest.raises(weatherviz.InputError, match="differs in seed"):
         run.train(split, replace(settings, seed=1), tmp_path / "killed")
+
+
+@pytest.mark.usefixtures("_small_crops")
+def test_a_run_that_diverges_says_so(squares, tmp_path):
+    with pytest.raises(weatherviz.InputError, match="diverged"):
+        run.train(read_split(squares), Settings("yolo11", crops=8, batch=2, rate=1e30), tmp_path)
+    assert not (tmp_path / "weights.safetensors").exists()
 
 
 @pytest.mark.usefixtures("_small_crops")

@@ -20,6 +20,9 @@ def configure(parser: ArgumentParser) -> None:
     )
     add("--out", type=Path, metavar="DIR", help="the run's folder (default: runs/NAME)")
     add("--weights", metavar="FILE", help="start from this weights file, or from a shipped model by name")
+    add(
+        "--compile", action="store_true", help="for long runs on a GPU: takes minutes at first, and speeds up each step"
+    )
     add_training(parser, f"length of the run (default: {FAST_CROPS:,}; {PAPER_EPOCHS} epochs with --recipe paper)")
 
 
@@ -35,6 +38,6 @@ def run(args: Namespace) -> int:
     from weatherviz.training.run import train
 
     prepare_process(args)
-    weights = train(split, settings, args.out or Path("runs", args.model), start, args.device)
+    weights = train(split, settings, args.out or Path("runs", args.model), start, args.device, compiled=args.compile)
     print(f"Wrote {weights.path}")
     return 0

@@ -1,5 +1,6 @@
 """Pinwheel convolution with learned padding (FGCV-Det's APConv)."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -11,30 +12,42 @@ BASE_PADDING = ((3, 0, 1, 0), (0, 1, 3, 0), (0, 3, 0, 1), (1, 0, 0, 3))
 """Left, right, top and bottom of each branch. Even branches are horizontal, odd ones vertical."""
 
 
+def _window(x: Tensor, left: Any, top: Any, height: int, width: int) -> Tensor:
+    """A window that lies inside the map or around it, where it is zero. Its corner is two integers or two tensors."""
+    if isinstance(left, Tensor):
+        rows, columns = (
+            top + torch.arange(height, device=x.device)[:, None],
+            left + torch.arange(width, device=x.device),
+        )
+        row, column = rows.clamp(0, x.shape[2] - 1), columns.clamp(0, x.shape[3] - 1)
+        inside = (row == rows) & (column == columns)
+        return (x.permute(0, 2, 3, 1)[:, row, column] * inside[..., None]).permute(0, 3, 1, 2)
+    if height > x.shape[2]:
+        return F.pad(x, (-left, left + width - x.shape[3], -top, top + height - x.shape[2]))
+    return x[:, :, top : top + height, left : left + width]
+
+
 class LearnedPad(torch.autograd.Function):
     """Zero-pads by whole pixels, and gives the real-valued left and top padding a finite-difference gradient."""
 
     @staticmethod
-    def forward(ctx: Any, x: Tensor, left_top: Tensor, padding: list[int]) -> Tensor:
+    def forward(ctx: Any, x: Tensor, left_top: Tensor, whole: Any, total_xy: tuple[int, int]) -> Tensor:
         ctx.save_for_backward(x)
-        ctx.padding = padding
-        return F.pad(x, padding)
+        ctx.whole, ctx.total_xy = whole, total_xy
+        return _window(x, -whole[0], -whole[1], x.shape[2] + total_xy[1], x.shape[3] + total_xy[0])
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor | None, None]:
-        (x,) = ctx.saved_tensors
-        left, right, top, bottom = ctx.padding
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, None, None]:
+        (x,), left, top = ctx.saved_tensors, ctx.whole[0], ctx.whole[1]
 
-        def window(left: int, top: int) -> Tensor:
-            return grad[:, :, top : top + x.shape[2], left : left + x.shape[3]]
+        def window(left: Any, top: Any) -> Tensor:
+            return _window(grad, left, top, x.shape[2], x.shape[3])
 
-        here = window(left, top)
-        if not ctx.needs_input_grad[1]:
-            return here, None, None
         # <grad, X(q + 1) - X(q)> equals x against the difference of two windows of grad, so nothing is padded again.
-        along_x = window(left + 1, top) - here if right else here - window(left - 1, top)
-        along_y = window(left, top + 1) - here if bottom else here - window(left, top - 1)
-        return here, torch.stack([step.mul_(x).sum(dtype=torch.float32) for step in (along_x, along_y)]), None
+        # At the end of the range, q is one less.
+        q_x, q_y = left - left // ctx.total_xy[0], top - top // ctx.total_xy[1]
+        steps = window(q_x + 1, top) - window(q_x, top), window(left, q_y + 1) - window(left, q_y)
+        return window(left, top), torch.stack([step.mul_(x).sum(dtype=torch.float32) for step in steps]), None, None
 
 
 class APConv(nn.Module):
@@ -62,12 +75,14 @@ class APConv(nn.Module):
     def _within_total(self, left_top: Tensor) -> Tensor:
         return left_top.clamp(min=0).minimum(self.base[:, 0::2] + self.base[:, 1::2])
 
+    def _whole(self) -> Tensor:
+        return self._within_total(self._left_top().detach()).round().long()
+
     def paddings(self) -> list[list[int]]:
         """Whole pixels of left, right, top and bottom padding for each branch."""
-        rounded = self._within_total(self._left_top().detach()).round().int().tolist()
         return [
             [left, base[0] + base[1] - left, top, base[2] + base[3] - top]
-            for (left, top), base in zip(rounded, BASE_PADDING, strict=True)
+            for (left, top), base in zip(self._whole().tolist(), BASE_PADDING, strict=True)
         ]
 
     @torch.no_grad()
@@ -77,10 +92,16 @@ class APConv(nn.Module):
         self.padding_change[:, 0::2] -= excess
         self.padding_change[:, 1::2] += excess
 
+    def _padded(self, x: Tensor) -> Iterator[Tensor]:
+        if not self.training:
+            return (F.pad(x, padding) for padding in self.fixed or self.paddings())
+        # A compiled graph must take the padding as a tensor, or each change would compile it again.
+        whole = self._whole() if torch.compiler.is_compiling() else self._whole().tolist()
+        return (
+            LearnedPad.apply(x, left_top, own, (base[0] + base[1], base[2] + base[3]))
+            for left_top, own, base in zip(self._left_top(), whole, BASE_PADDING, strict=True)
+        )
+
     def forward(self, x: Tensor) -> Tensor:
-        convolutions, paddings = (self.horizontal, self.vertical) * 2, self.fixed or self.paddings()
-        branches = [
-            conv(LearnedPad.apply(x, left_top, padding) if self.training else F.pad(x, padding))
-            for conv, left_top, padding in zip(convolutions, self._left_top(), paddings, strict=True)
-        ]
-        return self.join(torch.cat(branches, 1))
+        branches = zip((self.horizontal, self.vertical) * 2, self._padded(x), strict=True)
+        return self.join(torch.cat([conv(padded) for conv, padded in branches], 1))

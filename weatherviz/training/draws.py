@@ -60,7 +60,7 @@ class Draws:
         counts = np.bincount(class_id, minlength=len(split.names))
         self.rarity = np.sqrt(counts.max() / counts.clip(min=1))
         rarest = np.sqrt([self.rarity[sample.class_id].max(initial=1) for sample in self.examples])
-        self._image_chances = _by_source(rarest, sources, shares)
+        self._images = _by_source(rarest, sources, shares).cumsum()
 
         crowds = np.array([len(sample.class_id) for sample in self.examples])
         self._image_of = np.repeat(np.arange(len(crowds)), crowds)
@@ -73,13 +73,16 @@ class Draws:
         self._any, self._large = chances.cumsum(), (chances * side).cumsum()
 
     def image(self, rng: np.random.Generator) -> int:
-        return int(rng.choice(len(self.examples), p=self._image_chances))
+        return _draw(rng, self._images)
 
     def object(self, rng: np.random.Generator, *, large: bool) -> tuple[int, NDArray[np.float64]]:
         """An image and one of its boxes. With `large`, the chances also grow with the side, whatever the source."""
-        ends = self._large if large else self._any
-        index = np.searchsorted(ends, rng.random() * ends[-1])
+        index = _draw(rng, self._large if large else self._any)
         return int(self._image_of[index]), self._boxes[index]
+
+
+def _draw(rng: np.random.Generator, running_sum: NDArray[np.float64]) -> int:
+    return int(running_sum.searchsorted(rng.random() * running_sum[-1]))
 
 
 def _by_source(weights: np.ndarray, sources: np.ndarray, shares: Mapping[str, float]) -> NDArray[np.float64]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -33,15 +34,21 @@ class Muon(torch.optim.Optimizer):
             by_shape = defaultdict(list)
             for kernel in group["params"]:
                 by_shape[kernel.shape].append(kernel)
+                if not self.state[kernel]:
+                    self.state[kernel]["momentum"] = torch.zeros_like(kernel)
+            torch._foreach_mul_(group["params"], 1 - group["lr"] * group["weight_decay"])
             for kernels in by_shape.values():
-                directions = torch.stack([self._direction(kernel).flatten(1) for kernel in kernels])
-                rate = group["lr"] * 0.2 * max(directions.shape[1:]) ** 0.5
-                for kernel, update in zip(kernels, orthogonalise(directions.to(self.dtype)), strict=True):
-                    kernel.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update.reshape(kernel.shape), alpha=rate)
+                self._update(kernels, group["lr"])
 
-    def _direction(self, kernel: Tensor) -> Tensor:
-        assert kernel.grad is not None
-        if not self.state[kernel]:
-            self.state[kernel]["momentum"] = torch.zeros_like(kernel)
-        momentum = self.state[kernel]["momentum"].mul_(MOMENTUM).add_(kernel.grad)
-        return kernel.grad.add(momentum, alpha=MOMENTUM)
+    def _update(self, kernels: list[Tensor], rate: float) -> None:
+        """Kernels of one shape go together, since a GPU would wait for Python between single ones."""
+        grads: list[Any] = [kernel.grad for kernel in kernels]
+        momenta = [self.state[kernel]["momentum"] for kernel in kernels]
+        torch._foreach_mul_(momenta, MOMENTUM)
+        torch._foreach_add_(momenta, grads)
+        torch._foreach_add_(grads, momenta, alpha=MOMENTUM)
+        # Channels last, as the kernels lie in memory. The order of a matrix's columns makes no difference.
+        directions = torch.stack([grad.permute(0, 2, 3, 1) for grad in grads])
+        matrices = orthogonalise(directions.flatten(2).to(self.dtype))
+        updates = directions.copy_(matrices.reshape(directions.shape)).permute(0, 1, 4, 2, 3)
+        torch._foreach_sub_(kernels, updates.unbind(), alpha=rate * 0.2 * max(matrices.shape[1:]) ** 0.5)

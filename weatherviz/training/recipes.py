@@ -15,7 +15,7 @@ class Recipe:
     Objects larger than a square of `large_side` pixels are taught to the coarsest head alone, and count by their size.
     """
 
-    sampling: Literal["strips", "filled strips", "objects", "mixed", "mosaic"]
+    sampling: Literal["strips", "filled strips", "objects", "mixed", "collage", "mosaic"]
     sizes: tuple[int, ...]
     final_sizes: tuple[int, ...]
     final_share: float
@@ -63,6 +63,18 @@ RECIPES = {
     "wide": _WIDE,
     "objects": _OBJECTS,
     "mixed": replace(_OBJECTS, sampling="mixed", class_gain=1),
+    "full": Recipe(
+        sampling="collage",
+        sizes=(640,),
+        final_sizes=(640,),
+        final_share=0,
+        optimiser="muon",
+        rate=0.005,
+        weight_decay=0.1,
+        decay_share=0.7,
+        class_gain=1,
+        large_side=128,
+    ),
     "paper": Recipe(
         sampling="mosaic",
         sizes=(640,),

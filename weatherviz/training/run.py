@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -21,12 +21,12 @@ from weatherviz.hardware import choose_device
 from weatherviz.inference.weights import Weights
 from weatherviz.models import Architecture, assemble
 from weatherviz.nets.network import Network
+from weatherviz.training import feed
 from weatherviz.training.draws import Example
 from weatherviz.training.folder import RunFolder
 from weatherviz.training.recipes import FAST_CROPS, PAPER_EPOCHS, RECIPES, Settings
-from weatherviz.training.sampler import SMALL_CROP, Batch, Sampler
+from weatherviz.training.sampler import Batch, Sampler
 from weatherviz.training.trainer import Trainer
-from weatherviz.work import ahead
 
 LOSSES = ("box_loss", "class_loss", "dfl_loss")
 LOG_EVERY_STEPS = 25
@@ -46,7 +46,15 @@ def identify(split: Split, settings: Settings, start: Weights | None = None) -> 
     }
 
 
-def train(split: Split, settings: Settings, out: Path, start: Weights | None = None, device: str = "auto") -> Weights:
+def train(
+    split: Split,
+    settings: Settings,
+    out: Path,
+    start: Weights | None = None,
+    device: str = "auto",
+    *,
+    compiled: bool = False,
+) -> Weights:
     """Train a model into the folder `out`, or go on with the same run if the folder holds its checkpoint."""
     architecture, box_loss = assemble(settings.model, settings.scale)
     identity = identify(split, settings, start)
@@ -57,9 +65,10 @@ def train(split: Split, settings: Settings, out: Path, start: Weights | None = N
     steps = identity["crops"] // (settings.batch * team.size)
     sampler = Sampler(split, settings.seed, settings.mix)
     torch.manual_seed(settings.seed)
-    trainer = Trainer(_first_network(architecture, split.names, start), box_loss, recipe, steps, choose_device(device))
+    network = _first_network(architecture, split.names, start)
+    trainer = Trainer(network, box_loss, recipe, steps, choose_device(device), compiled=compiled)
     folder.restore(trainer)
-    _run_steps(trainer, _batches(sampler, trainer, settings.batch), folder, settings)
+    _run_steps(trainer, feed.batches(sampler, trainer, settings.batch), folder, settings)
 
     record = identity | {
         "dataset": split.dataset,
@@ -108,23 +117,7 @@ def _first_network(architecture: Architecture, names: tuple[str, ...], start: We
     return network
 
 
-def _batches(sampler: Sampler, trainer: Trainer, batch: int) -> Iterator[Batch]:
-    """The batches of the remaining steps, cut ahead of time so that a GPU does not wait for them."""
-    recipe = trainer.recipe
-
-    def cut(step: int) -> Batch:
-        count, size = recipe.shape(step, trainer.steps, batch)
-        draw = step * team.size + team.rank
-        if recipe.sampling == "mosaic":
-            return sampler.mosaics(draw, count, size, single=recipe.is_final(step, trainer.steps))
-        if recipe.sampling == "objects" or (recipe.sampling == "mixed" and size > SMALL_CROP):
-            return sampler.whole_objects(draw, count, size, packed=recipe.sampling == "mixed")
-        return sampler.strips(draw, count, size, fill=recipe.sampling == "filled strips")
-
-    return ahead(cut, range(trainer.step, trainer.steps), workers=min(torch.get_num_threads(), 8))
-
-
-def _run_steps(trainer: Trainer, batches: Iterator[Batch], folder: RunFolder, settings: Settings) -> None:
+def _run_steps(trainer: Trainer, batches: Iterable[Batch], folder: RunFolder, settings: Settings) -> None:
     saved_at = time.monotonic()
     began = saved_at - (60 * folder.log[-1]["minutes"] if folder.log else 0)
     losses = []
@@ -143,6 +136,8 @@ def _run_steps(trainer: Trainer, batches: Iterator[Batch], folder: RunFolder, se
         finished = trainer.step == trainer.steps
         if finished or trainer.step % LOG_EVERY_STEPS == 0:
             means = [round(mean, 4) for mean in torch.stack(losses).mean(0).tolist()]
+            if not np.isfinite(means).all():
+                raise InputError(f"Training diverged by step {trainer.step}; start again with a lower --rate.")
             losses.clear()
             named = dict(zip(LOSSES, means, strict=True))
             row = {

@@ -1,8 +1,7 @@
 """Cuts augmented batches from a data set. A batch depends on the seed and its step alone."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 from weatherviz.data.dataset import Split
 from weatherviz.data.images import GREY, INPUT_SIDE, Pixels
 from weatherviz.training.draws import Draws
+from weatherviz.work import ahead
 
 CACHE_BYTES = 6 * 2**30
 MIN_VISIBLE = 0.25
@@ -24,8 +24,9 @@ Crop = tuple[Pixels, NDArray[np.float64]]
 """Pixels, and (N, 5) rows of class id and xyxy in those pixels."""
 
 
-@dataclass(frozen=True)
-class Batch:
+class Batch(NamedTuple):
+    """One step's crops. From another process, they arrive as tensors."""
+
     images: NDArray[np.uint8]
     """(B, H, W, 3) RGB."""
     targets: NDArray[np.float32]
@@ -40,6 +41,12 @@ class Sampler:
         self.examples, self._seed = self._draws.examples, seed
         self._cache: dict[int, Pixels] = {}
         self._cached_bytes = 0
+
+    def decode_all(self, threads: int) -> None:
+        """Fill the cache now, so that processes forked later share it."""
+        for _ in ahead(self._pixels, range(len(self.examples)), threads):
+            if self._cache_is_full():
+                break
 
     def strips(self, step: int, count: int, size: int, *, fill: bool = False) -> Batch:
         """Crops around objects; two in three stack two strips from different images.
@@ -74,6 +81,24 @@ class Sampler:
                 strips += [_join([_shuffled(rng, own) for own in stacks], axis=1)] if columns > 1 else stacks[0]
             crops.append(_shuffled(rng, strips))
         return _collate(crops)
+
+    def collages(self, step: int, count: int, size: int) -> Batch:
+        """Two rows of one or two images, each near an object. In one crop of four, a row is one whole large object."""
+        rng = np.random.default_rng([self._seed, step])
+        crops = []
+        for _ in range(count):
+            large = rng.random() < 0.25
+            first = self._whole_object(rng, (size, size), large=True) if large else self._row(rng, size)
+            room = size - len(first[0])
+            crops.append(_shuffled(rng, [first, self._row(rng, size, room)]) if room else first)
+        return _collate(crops)
+
+    def _row(self, rng: np.random.Generator, width: int, height: int | None = None) -> Crop:
+        """Images side by side, each at a scale that about fills its part."""
+        height, cut = height or round(width * rng.uniform(0.35, 0.65)), round(width * rng.uniform(0.3, 0.7))
+        widths = (cut, width - cut) if rng.random() < 0.75 else (width,)
+        scales = np.clip(np.divide(widths, INPUT_SIDE), max(height / INPUT_SIDE, MIN_SCALE), 1)
+        return _join([self._near_object(rng, (own, height), low) for own, low in zip(widths, scales, strict=True)], 1)
 
     def _stack(self, rng: np.random.Generator, width: int, room: int) -> list[Crop]:
         """Strips whose heights add up to `room`."""
@@ -142,11 +167,14 @@ class Sampler:
         corner = corner.clip(np.minimum(slack, 0), np.maximum(slack, 0))
         return _vary(rng, self._cut(index, size_wh, extent, corner), haze_chance=0.2)
 
+    def _cache_is_full(self) -> bool:
+        return self._cached_bytes >= CACHE_BYTES
+
     def _pixels(self, index: int) -> Pixels:
         if index in self._cache:
             return self._cache[index]
         pixels = self.examples[index].pixels()
-        if self._cached_bytes + pixels.nbytes <= CACHE_BYTES:
+        if not self._cache_is_full():
             self._cache[index] = pixels
             self._cached_bytes += pixels.nbytes
         return pixels

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 from weatherviz import team
-from weatherviz.errors import InputError
 from weatherviz.hardware import has_native_bf16
 from weatherviz.nets.apconv import APConv
 from weatherviz.nets.network import Network
@@ -53,15 +52,32 @@ def _optimisers(network: Network, recipe: Recipe, dtype: torch.dtype) -> list[to
 class Trainer:
     """Takes `steps` optimiser steps on a network, and keeps a running average of its weights."""
 
-    def __init__(self, network: Network, box_loss: str, recipe: Recipe, steps: int, device: str = "cpu") -> None:
+    def __init__(
+        self,
+        network: Network,
+        box_loss: str,
+        recipe: Recipe,
+        steps: int,
+        device: str = "cpu",
+        *,
+        compiled: bool = False,
+    ) -> None:
         self.device = torch.device(device)
         self.dtype = torch.bfloat16 if has_native_bf16(self.device) else torch.float32
         self.network = network.to(self.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         self.average = copy.deepcopy(self.network).eval()
         self.recipe, self.steps, self.step = recipe, steps, 0
-        self._loss = DetectionLoss(self.network, box_loss, recipe)
+        self._loss = DetectionLoss(self.network, box_loss, recipe).to(self.device)
         self._optimisers = _optimisers(self.network, recipe, self.dtype)
         self._apconvs = [module for module in self.network.modules() if isinstance(module, APConv)]
+        self._means, self._tensors = (
+            [own for own in part.state_dict().values() if own.is_floating_point()]
+            for part in (self.average, self.network)
+        )
+        self._predict = self._forward
+        if compiled:
+            torch.backends.cudnn.benchmark = True
+            self._predict = torch.compile(self._forward, fullgraph=True, dynamic=False, mode="reduce-overhead")
 
     @property
     def rate(self) -> float:
@@ -71,22 +87,27 @@ class Trainer:
         """The current padding of each APConv."""
         return [apconv.paddings() for apconv in self._apconvs]
 
-    def learn(self, batch: Batch) -> Tensor:
-        """Take one step, and return the box, class and DFL loss per image."""
-        for apconv in self._apconvs:
-            apconv.padding_change.requires_grad_(self.step < PADDING_SHARE * self.steps)
-        images = torch.from_numpy(batch.images).to(self.device).permute(0, 3, 1, 2) / 255
+    def _forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16):
-            output = self.network(images)
-        losses = self._loss(output, torch.from_numpy(batch.targets).to(self.device))
+            output = self.network(pixels.permute(0, 3, 1, 2) / 255)
+        return output["boxes"], output["scores"]
+
+    def learn(self, batch: Batch) -> Tensor:
+        """Take one step, and return the box, class and DFL loss per image. A GPU may still be at work on it."""
+        images, targets = (
+            torch.as_tensor(own).to(self.device, non_blocking=self.device.type == "cuda") for own in batch
+        )
+        losses = self._loss(*self._predict(images), targets, (images.shape[2], images.shape[1]))
         losses.sum().backward()
+        if self.step >= PADDING_SHARE * self.steps:
+            for apconv in self._apconvs:
+                apconv.padding_change.grad = None
         losses = losses.detach() / len(images)
         if team.size > 1:
             # With BatchNorm's statistics and the loss's running mean shared too, the replicas stay equal throughout.
             buffers = [own for part in (self.network, self._loss) for own in part.buffers() if own.is_floating_point()]
             team.average([losses, *buffers, *(own.grad for own in self.network.parameters() if own.grad is not None)])
-        if not torch.nn.utils.clip_grad_norm_(self.network.parameters(), 10).isfinite():
-            raise InputError(f"Training diverged at step {self.step + 1}; start again with a lower --rate.")
+        torch.nn.utils.clip_grad_norm_(self.network.parameters(), 10)
         for optimiser in self._optimisers:
             for group in optimiser.param_groups:
                 group["lr"] = self.rate
@@ -95,15 +116,8 @@ class Trainer:
         for apconv in self._apconvs:
             apconv.constrain()
         self.step += 1
-        self._update_average()
+        torch._foreach_lerp_(self._means, self._tensors, 1 - (1 - 1 / self.step) ** AVERAGING_POWER)
         return losses
-
-    @torch.no_grad()
-    def _update_average(self) -> None:
-        share = 1 - (1 - 1 / self.step) ** AVERAGING_POWER
-        for mean, now in zip(self.average.state_dict().values(), self.network.state_dict().values(), strict=True):
-            if mean.is_floating_point():
-                mean.lerp_(now, share)
 
     def _stateful(self) -> list[Any]:
         return [self.network, self.average, self._loss, *self._optimisers]
