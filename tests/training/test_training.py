@@ -94,8 +94,6 @@ def test_the_loss_falls(squares, tmp_path, monkeypatch):
 @pytest.mark.usefixtures("_small_crops")
 @pytest.mark.parametrize(("model", "recipe"), [("dfa-yolo", "fast"), ("fgcv-det", "paper"), ("yolo11", "mixed")])
 def test_a_killed_run_resumes_to_the_same_weights(squares, tmp_path, monkeypatch, model, recipe):
-    if torch.cuda.is_available():
-        pytest.skip("training on a GPU is not bit-exact")
     split, settings, learn, steps = (
         read_split(squares),
         Settings(model, recipe=recipe, crops=8, batch=2),
@@ -116,7 +114,8 @@ def test_a_killed_run_resumes_to_the_same_weights(squares, tmp_path, monkeypatch
         run.train(split, settings, tmp_path / "killed")
     resumed = run.train(split, settings, tmp_path / "killed")
     assert steps == [0, 1, 2, 2, 3]
-    torch.testing.assert_close(load_file(resumed.path), load_file(whole.path), atol=0, rtol=0)
+    if not torch.cuda.is_available():  # A GPU's sums are not bit-exact.
+        torch.testing.assert_close(load_file(resumed.path), load_file(whole.path), atol=0, rtol=0)
     with pytest.raises(weatherviz.InputError, match="differs in seed"):
         run.train(split, replace(settings, seed=1), tmp_path / "killed")
 
