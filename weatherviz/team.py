@@ -3,12 +3,11 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, redirect_stdout
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-Value = TypeVar("Value")
 
 rank, size = 0, 1
 
@@ -45,7 +44,7 @@ def joining(device: str) -> Iterator[None]:
         rank, size = 0, 1
 
 
-def gather(own: Value) -> list[Value]:
+def gather[Value](own: Value) -> list[Value]:
     """Each process's value, by rank."""
     if size == 1:
         return [own]
@@ -56,7 +55,7 @@ def gather(own: Value) -> list[Value]:
     return values
 
 
-def from_leader(make: Callable[[], Value]) -> Value:
+def from_leader[Value](make: Callable[[], Value]) -> Value:
     """What `make` returns in the leader, which alone calls it."""
     return gather(make() if leads() else None)[0]  # type: ignore[return-value]
 

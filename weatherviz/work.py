@@ -4,14 +4,11 @@ import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from tqdm import tqdm
 
 from weatherviz import team
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class Progress(NamedTuple):
@@ -20,11 +17,11 @@ class Progress(NamedTuple):
     total: int
 
 
-Job = Generator[Progress, None, Result]
+type Job[Result] = Generator[Progress, None, Result]
 """Yields as it goes and returns its result. A job that is no longer iterated does no more work."""
 
 
-def ahead(function: Callable[[Item], Result], items: Iterable[Item], workers: int) -> Iterator[Result]:
+def ahead[Item, Result](function: Callable[[Item], Result], items: Iterable[Item], workers: int) -> Iterator[Result]:
     """Like `map`, with only a few items in progress at a time."""
     pending: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(workers) as pool:
@@ -35,7 +32,7 @@ def ahead(function: Callable[[Item], Result], items: Iterable[Item], workers: in
         yield from (future.result() for future in pending)
 
 
-def finish(job: Job[Result], *, show_progress: bool) -> Result:
+def finish[Result](job: Job[Result], *, show_progress: bool) -> Result:
     """Run a job to its end, with a progress bar on standard error if asked."""
     with tqdm(
         disable=not (show_progress and team.leads()),

@@ -4,8 +4,10 @@ import os
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import torch
+from torch.jit._trace import trace
 
 from weatherviz.bench.peers import median_ms, photo, write_stock_checkpoint
 from weatherviz.data.images import encode_jpeg
@@ -24,7 +26,8 @@ def measure(scratch: Path, device: str, path: Path | None) -> Iterator[str]:
     for size_wh, canvas_hw in (((1280, 720), (384, 640)), ((4000, 3000), (480, 640))):
         rgb, peers = photo(size_wh, path), {"predict": partial(YOLO(stock).predict, **options)}
         if device == "cpu":  # Exported for this very shape, which is its best case.
-            exported = YOLO(stock).export(format="openvino", imgsz=canvas_hw)
+            with patch("torch.jit.trace", trace, create=True):  # Its exporter needs this name, which torch 2.16 lacks.
+                exported = YOLO(stock).export(format="openvino", imgsz=canvas_hw)
             peers["its OpenVINO export"] = partial(YOLO(exported, "detect").predict, imgsz=canvas_hw, **options)
         jobs = {name: partial(peer, rgb[..., ::-1].copy()) for name, peer in peers.items()}
         for job in jobs.values():

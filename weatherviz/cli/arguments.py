@@ -4,7 +4,7 @@ import math
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from weatherviz.models import MODELS
 from weatherviz.options import CONF, IOU, MAX_SIZE, MIN_SIZE, TILED_SIZE
@@ -12,10 +12,8 @@ from weatherviz.options import CONF, IOU, MAX_SIZE, MIN_SIZE, TILED_SIZE
 if TYPE_CHECKING:
     from weatherviz.inference.detector import Detector
 
-Number = TypeVar("Number", int, float)
 
-
-def within(kind: type[Number], low: float, high: float = math.inf) -> Callable[[str], Number]:
+def within[Number: (int, float)](kind: type[Number], low: float, high: float = math.inf) -> Callable[[str], Number]:
     """An argparse type for a finite number from `low` to `high`."""
 
     def number(text: str) -> Number:

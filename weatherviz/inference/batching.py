@@ -3,14 +3,11 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Generic, TypeVar
 
 from weatherviz.data.images import Pixels
 
-Result = TypeVar("Result")
 
-
-class Batcher(Generic[Result]):
+class Batcher[Result]:
     """Images that arrive while a batch runs make up the next, so a lone caller never waits for company.
 
     Attributes:

@@ -51,7 +51,7 @@ class Letterbox:
     def to_canvas(self, xyxy: NDArray[np.floating]) -> NDArray[np.floating]:
         return xyxy * np.divide(self.scaled_wh * 2, self.size_wh * 2) + self._left_top * 2
 
-    def crop(self, field: NDArray[np.float32]) -> NDArray[np.float32]:
+    def crop(self, field: NDArray[np.floating]) -> NDArray[np.float32]:
         """A map of any resolution that covers the canvas, as one of `scaled_wh` that covers the photo."""
         (left, top), (width, height) = self._left_top, self.scaled_wh
         return cv2.resize(field, self.canvas_wh)[top : top + height, left : left + width]

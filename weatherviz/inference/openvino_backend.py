@@ -107,6 +107,9 @@ def _store(graph: ov.Model, path: Path) -> None:
 def _convert(weights: ModelFile) -> ov.Model:
     import torch
 
+    # torch 2.16 took this out of its public names. Its successor, torch.export, makes converting five times as slow.
+    from torch.jit._trace import trace
+
     from weatherviz.inference.proposals import Proposer
 
     example = (torch.zeros(1, 128, 192, 3, dtype=torch.uint8), torch.tensor([-1e9]))
@@ -114,5 +117,5 @@ def _convert(weights: ModelFile) -> ov.Model:
     with torch.no_grad(), warnings.catch_warnings():
         # The tracer warns of values that become constants: channel counts and APConv's padding, as intended.
         warnings.simplefilter("ignore")
-        traced = torch.jit.trace(Proposer(weights.network()), example, check_trace=False)
+        traced = trace(Proposer(weights.network()), example, check_trace=False)
         return ov.convert_model(traced, example_input=example, input=inputs)

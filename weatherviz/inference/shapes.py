@@ -2,12 +2,9 @@
 
 import threading
 from collections.abc import Callable
-from typing import Generic, TypeVar
-
-Compiled = TypeVar("Compiled")
 
 
-class Shapes(Generic[Compiled]):
+class Shapes[Compiled]:
     """Compiles each shape once, without holding up callers of other shapes. Past `limit`, the least recent goes."""
 
     def __init__(self) -> None:

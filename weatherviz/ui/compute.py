@@ -6,14 +6,11 @@ of the detectors, with arguments and a result that can be pickled.
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from typing import Any, TypeVar, TypeVarTuple
+from typing import Any
 
 from weatherviz.inference.detector import Detector
 from weatherviz.ui.widgets import refusing
 from weatherviz.work import Job, Progress
-
-Result = TypeVar("Result")
-Arguments = TypeVarTuple("Arguments")
 
 Gpu = Callable[..., Callable[[Any], Any]]
 """`spaces.GPU`, or something of its form."""
@@ -40,10 +37,12 @@ class Compute:
         self._call = gpu(duration=CALL_SECONDS)(call)
         self._job = gpu(duration=lambda seconds, *_: seconds)(job)
 
-    def call(self, function: Callable[[list[Detector], *Arguments], Result], *args: *Arguments) -> Result:
+    def call[Result, *Arguments](
+        self, function: Callable[[list[Detector], *Arguments], Result], *args: *Arguments
+    ) -> Result:
         return self._call(function, args)
 
-    def job(self, function: Callable[..., Job[Result]], *args: Any, seconds: int = JOB_SECONDS) -> Job[Result]:
+    def job[Result](self, function: Callable[..., Job[Result]], *args: Any, seconds: int = JOB_SECONDS) -> Job[Result]:
         with closing(self._job(seconds, function, args)) as steps:
             for step in steps:
                 if isinstance(step, Progress):

@@ -7,7 +7,7 @@ import time
 import uuid
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import gradio as gr
 from gradio.components.plot import PlotData
@@ -16,8 +16,6 @@ from weatherviz.errors import InputError
 from weatherviz.views.charts import Figure
 from weatherviz.views.html import STATIC, render
 from weatherviz.work import Job
-
-Result = TypeVar("Result")
 
 QUICK = {"queue": False, "show_progress": "hidden", "trigger_mode": "always_last"}
 """For a handler that runs no network. While one call is on its way, only the latest further change is kept."""
@@ -72,7 +70,7 @@ def refusing() -> Iterator[None]:
         raise gr.Error(html.escape(str(error)), print_exception=False) from None
 
 
-def reporting(job: Job[Result], status: gr.HTML) -> Generator[dict[Any, Any], None, Result]:
+def reporting[Result](job: Job[Result], status: gr.HTML) -> Generator[dict[Any, Any], None, Result]:
     """Run a job, showing its progress. Gradio stops it at a yield if the visitor cancels or leaves."""
     shown_at = 0.0
     while True:

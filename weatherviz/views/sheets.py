@@ -61,7 +61,7 @@ def _totals(results: Results, model: str, slice_index: int, conf: float) -> Row:
     }
 
 
-def _rates(conf: float, rates: Iterable[float]) -> Row:
+def _rates(conf: float | np.floating, rates: Iterable[float]) -> Row:
     return {"confidence": conf} | dict(zip(("precision", "recall", "f1"), rates, strict=True))
 
 

@@ -4,14 +4,11 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from weatherviz.data.dataset import Role
 from weatherviz.data.folder import Folder
 from weatherviz.errors import InputError
-
-Row = TypeVar("Row")
-Parsed = TypeVar("Parsed")
 
 
 class Box(NamedTuple):
@@ -49,7 +46,9 @@ class Listing:
         self.absent += [name for name, image in found.items() if image is None]
         return [image for image in found.values() if image]
 
-    def parse(self, file: Path, rows: Iterable[tuple[str, Row]], parser: Callable[[Row], Parsed]) -> list[Parsed]:
+    def parse[Row, Parsed](
+        self, file: Path, rows: Iterable[tuple[str, Row]], parser: Callable[[Row], Parsed]
+    ) -> list[Parsed]:
         """Parse rows, each given with its place in the file. An `InputError` stops all; other errors skip the row."""
         parsed = []
         for place, row in rows:
@@ -61,7 +60,7 @@ class Listing:
                 self.skipped.append(f"{file}, {place}: {error}")
         return parsed
 
-    def add(self, image: Path, file: Path, rows: Sequence[tuple[str, Row]], parser: Callable[[Row], Box]) -> None:
+    def add[Row](self, image: Path, file: Path, rows: Sequence[tuple[str, Row]], parser: Callable[[Row], Box]) -> None:
         """Add an image, unless none of its rows can be read: it would pass for an image with no object."""
         if (boxes := self.parse(file, rows, parser)) or not rows:
             self.images[image] = boxes
