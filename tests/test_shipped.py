@@ -51,9 +51,10 @@ def test_all_three_had_the_same_training():
 def test_the_shipped_ablation_had_a_real_budget_and_is_of_these_networks():
     result = open_json(SHIPPED / studies.FILE, studies.FORMAT, studies.FORMAT_VERSION, "ablate")
     assert (result["settings"]["crops"], len(result["baseline_seeds"])) == (30_000, 3)
+    assert set(result["studies"]) >= set(studies.DEFAULT_STUDIES)
     for name, rows in result["studies"].items():
         assert [row["model"] for row in rows] == [row.model for row in studies.STUDIES[name].rows]
-        for row in (row for row in rows if "map50" in row):
+        for row in rows:
             assert row["parameters"] == Network(assemble(row["model"])[0], 6).fuse().parameter_count()
 
 
