@@ -28,7 +28,7 @@ def joining(device: str) -> Iterator[None]:
         yield
         return
     import torch
-    import ultralytics  # noqa: F401  # Once there is a group, its import waits for every process to import it too.
+    import ultralytics.utils  # noqa: F401  # Once there is a group, this import waits for every process to do it.
     from torch import distributed
 
     gpu = device in ("auto", "cuda") and torch.cuda.is_available()

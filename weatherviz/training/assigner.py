@@ -4,6 +4,7 @@ Ultralytics' own fills tables of images by labels by cells. With crowded images 
 billion entries, nearly all of them zero.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import torch
@@ -43,8 +44,21 @@ class Places(NamedTuple):
         )
 
 
-def candidates(labels: Labels, strides: tuple[int, ...], image_wh: Tensor, large_side: float) -> Places:
-    """The cells whose centres lie in each label's box, which first grows to at least the second stride.
+def _widening(wh: Tensor, strides: tuple[int, ...], bins: int) -> tuple[Tensor, Tensor]:
+    """The least side that each box grows to, and the finest stride that may then learn it.
+
+    A cell reaches `bins` - 1 strides each way, so a long box needs a coarse head, whose cells could all miss a thin one.
+    """
+    short, long = wh.aminmax(dim=-1, keepdim=True)
+    finest = torch.full_like(short, strides[0])
+    for fine, coarse in pairwise(strides):
+        finest.masked_fill_((long > 2 * (bins - 1) * fine) & (short > coarse / 3), coarse)
+    least = (finest * 1.001).clamp(min=strides[1])
+    return least, finest * (short < least)
+
+
+def candidates(labels: Labels, strides: tuple[int, ...], bins: int, image_wh: Tensor, large_side: float) -> Places:
+    """The cells whose centres lie in each label's box, after a thin one has been widened.
 
     Objects above `large_side` get only cells of the coarsest head. On small crops that head never fits best, so it
     would never learn, and the finer ones see too little of a large object to box it whole.
@@ -52,10 +66,12 @@ def candidates(labels: Labels, strides: tuple[int, ...], image_wh: Tensor, large
     stride = image_wh.new_tensor(strides)[:, None]
     grid_wh = (image_wh // stride).long()
     low, high = labels.xyxy[:, None].chunk(2, 2)
-    margin = (strides[1] - (high - low)).clamp(min=0) / 2
+    least, finest = _widening(high - low, strides, bins)
+    margin = (least - (high - low)).clamp(min=0) / 2
     first = ((low - margin) / stride + 0.5).floor().long().clamp(min=0)  # (N, heads, 2)
     span = (((high + margin) / stride - 0.5).ceil().long().minimum(grid_wh) - first).clamp(min=0)
-    counts = (span.prod(2) * ((max(strides) == stride.T) | (labels.side[:, None] <= large_side))).flatten()
+    finest = finest[:, 0].masked_fill(labels.side[:, None] > large_side, max(strides))
+    counts = (span.prod(2) * (finest <= stride.T)).flatten()
 
     block = torch.repeat_interleave(counts)
     label, head, width = block // len(strides), block % len(strides), span[..., 0].flatten()[block]

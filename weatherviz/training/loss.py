@@ -46,7 +46,7 @@ class DetectionLoss(nn.Module):
         """
         sides, logits, image_wh = sides.unflatten(1, (4, -1)), logits.float(), targets.new_tensor(size_wh)
         labels = Labels(targets[:, 0].long(), targets[:, 1].long(), xywh2xyxy(targets[:, 2:] * image_wh.repeat(2)))
-        places = candidates(labels, self._strides, image_wh, self._recipe.large_side)
+        places = candidates(labels, self._strides, sides.shape[2], image_wh, self._recipe.large_side)
         places, scores = assign(labels, places, sides, logits)
         taught = Labels(*(own[places.label] for own in labels))
         weight = (taught.side / self._recipe.large_side).clamp(min=1)
