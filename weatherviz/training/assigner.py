@@ -47,7 +47,7 @@ class Places(NamedTuple):
 def _widening(wh: Tensor, strides: tuple[int, ...], bins: int) -> tuple[Tensor, Tensor]:
     """The least side that each box grows to, and the finest stride that may then learn it.
 
-    A cell reaches `bins` - 1 strides each way, so a long box needs a coarse head, whose cells could all miss a thin one.
+    A cell reaches `bins` - 1 strides each way, so a long box needs a coarse head, whose cells could miss a thin one.
     """
     short, long = wh.aminmax(dim=-1, keepdim=True)
     finest = torch.full_like(short, strides[0])
