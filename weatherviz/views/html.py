@@ -41,7 +41,8 @@ def percent(value: float | None) -> str:
 
 
 def signed(value: float) -> str:
-    return f"{100 * value:+z.1f}"
+    """A loss that rounds to zero keeps its sign, which decides whether an interval holds zero."""
+    return f"{100 * value:+.1f}"
 
 
 def count(number: int, noun: str) -> str:
