@@ -4,12 +4,12 @@ Ultralytics' own fills tables of images by labels by cells. With crowded images 
 billion entries, nearly all of them zero.
 """
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from ultralytics.utils.metrics import bbox_iou
+from ultralytics.utils.tal import TaskAlignedAssigner
 
 TOP_CELLS = 10
 SCORE_POWER, OVERLAP_POWER = 0.5, 6
@@ -44,19 +44,6 @@ class Places(NamedTuple):
         )
 
 
-def _widening(wh: Tensor, strides: tuple[int, ...], bins: int) -> tuple[Tensor, Tensor]:
-    """The least side that each box grows to, and the finest stride that may then learn it.
-
-    A cell reaches `bins` - 1 strides each way, so a long box needs a coarse head, whose cells could miss a thin one.
-    """
-    short, long = wh.aminmax(dim=-1, keepdim=True)
-    finest = torch.full_like(short, strides[0])
-    for fine, coarse in pairwise(strides):
-        finest.masked_fill_((long > 2 * (bins - 1) * fine) & (short > coarse / 3), coarse)
-    least = (finest * 1.001).clamp(min=strides[1])
-    return least, finest * (short < least)
-
-
 def candidates(labels: Labels, strides: tuple[int, ...], bins: int, image_wh: Tensor, large_side: float) -> Places:
     """The cells whose centres lie in each label's box, after a thin one has been widened.
 
@@ -66,8 +53,9 @@ def candidates(labels: Labels, strides: tuple[int, ...], bins: int, image_wh: Te
     stride = image_wh.new_tensor(strides)[:, None]
     grid_wh = (image_wh // stride).long()
     low, high = labels.xyxy[:, None].chunk(2, 2)
-    least, finest = _widening(high - low, strides, bins)
-    margin = (least - (high - low)).clamp(min=0) / 2
+    widened = high - low  # The next call widens it in place, and returns the finest stride open to each box.
+    finest = TaskAlignedAssigner(stride=list(strides), reg_max=bins).widen_thin_boxes(widened, widened.new_ones(1))
+    margin = (widened - (high - low)) / 2
     first = ((low - margin) / stride + 0.5).floor().long().clamp(min=0)  # (N, heads, 2)
     span = (((high + margin) / stride - 0.5).ceil().long().minimum(grid_wh) - first).clamp(min=0)
     finest = finest[:, 0].masked_fill(labels.side[:, None] > large_side, max(strides))
